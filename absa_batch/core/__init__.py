@@ -1,0 +1,1 @@
+"""Records, words, metrics and settings that every other room shares."""

@@ -1,0 +1,38 @@
+"""DuckDB connections that download nothing and can read a store's files."""
+
+from collections.abc import Iterable
+
+import duckdb
+
+from absa_batch.core.places import Place
+
+_S3_PROTOCOL = "arrows3"
+
+
+def open_database(**config: str) -> duckdb.DuckDBPyConnection:
+    """A new in-memory database."""
+    db = duckdb.connect(config={"autoinstall_known_extensions": False, **config})
+    db.execute("set enable_progress_bar = false")
+    return db
+
+
+def quote(text: str) -> str:
+    """A string literal, for views and settings, which take no bound parameters."""
+    return "'" + text.replace("'", "''") + "'"
+
+
+def file_list(db: duckdb.DuckDBPyConnection, files: Iterable[Place]) -> str:
+    """A list literal that `read_parquet` and `read_json` read as exactly these files."""
+    addresses = []
+    for file in files:
+        if not file.on_s3:
+            addresses.append("".join(f"[{c}]" if c in "*?[" else c for c in file.path))
+            continue
+        # DuckDB's own S3 support is an extension that it would have to download.
+        if not db.filesystem_is_registered(_S3_PROTOCOL):
+            from fsspec.implementations.arrow import ArrowFSWrapper
+
+            wrapper = type("ArrowS3", (ArrowFSWrapper,), {"protocol": _S3_PROTOCOL, "root_marker": ""})
+            db.register_filesystem(wrapper(file.filesystem, skip_instance_cache=True))
+        addresses.append(f"{_S3_PROTOCOL}://{file.path}")
+    return f"[{', '.join(map(quote, addresses))}]"

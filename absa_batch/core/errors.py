@@ -1,0 +1,30 @@
+"""Failures that a user can act on. The command prints them as one line and exits with their code."""
+
+
+class AbsaError(Exception):
+    """Base of every expected failure."""
+
+    exit_code = 1
+
+
+class RequestError(AbsaError):
+    """The request is wrong or an input cannot be read."""
+
+    exit_code = 2
+
+
+class GateError(AbsaError):
+    """A quality gate stopped the run."""
+
+    exit_code = 3
+
+
+class RetryableError(AbsaError):
+    """The same command may well succeed when run again."""
+
+    exit_code = 75
+
+
+def first_line(error: BaseException) -> str:
+    """A library's complaint, short enough to quote in a one-line message."""
+    return next(iter(str(error).strip().splitlines()), type(error).__name__)

@@ -1,0 +1,27 @@
+"""YAML files to typed, frozen settings."""
+
+from pathlib import Path
+from typing import Annotated, TypeVar
+
+import msgspec
+import msgspec.yaml
+
+from absa_batch.core.errors import RequestError, first_line
+
+Count = Annotated[int, msgspec.Meta(gt=0)]
+Share = Annotated[float, msgspec.Meta(ge=0, le=1)]
+
+
+class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """Base of all settings: an unknown key or a wrong type is refused."""
+
+
+S = TypeVar("S", bound=Settings)
+
+
+def load_settings(path: Path, kind: type[S]) -> S:
+    """Read a YAML or JSON file as `kind`."""
+    try:
+        return msgspec.yaml.decode(path.read_bytes(), type=kind, strict=False)
+    except (OSError, msgspec.DecodeError) as error:
+        raise RequestError(f"Cannot use {path}: {first_line(error)}") from error

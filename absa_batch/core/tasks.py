@@ -1,0 +1,13 @@
+"""The five tasks of Indo LEGO-ABSA, each a choice of a triplet's elements."""
+
+from typing import Literal
+
+Element = Literal["aspect", "opinion", "sentiment"]
+
+TASKS: dict[str, tuple[Element, ...]] = {
+    "aste": ("aspect", "opinion", "sentiment"),
+    "uabsa": ("aspect", "sentiment"),
+    "aope": ("aspect", "opinion"),
+    "ate": ("aspect",),
+    "ote": ("opinion",),
+}

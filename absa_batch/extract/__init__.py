@@ -1,0 +1,1 @@
+"""Text to triplets: checkpoints, the answer grammar, the mT5 stack and the decode loop."""

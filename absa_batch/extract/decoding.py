@@ -1,0 +1,95 @@
+"""Greedy, constrained generation over batches of prompts.
+
+Shapes: B rows still being decoded, S prompt tokens, T packed tokens, C candidate tokens.
+"""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+import torch
+
+from absa_batch.extract.codec import Prompt, Tokens, from_ids, to_ids
+from absa_batch.extract.grammar import DONE, Grammar
+from absa_batch.extract.network import Network
+
+_BUNDLED_KV_FLOATS = 768
+_MIN_BATCH_TOKENS = 2048
+
+
+class Answer(NamedTuple):
+    """What the model said to one prompt."""
+
+    tokens: Tokens
+    log_probs: list[float]
+    """Of each token, among those that the grammar allowed."""
+
+
+def _groups(lengths: Sequence[int], budget: int) -> Iterator[slice]:
+    """Consecutive runs whose lengths add up to no more than `budget`, or are one long item."""
+    start = total = 0
+    for i, length in enumerate(lengths):
+        if total and total + length > budget:
+            yield slice(start, i)
+            start, total = i, 0
+        total += length
+    if total:
+        yield slice(start, len(lengths))
+
+
+class Decoder:
+    """Runs a network under a grammar."""
+
+    def __init__(self, network: Network, grammar: Grammar, steps_per_token: int) -> None:
+        """An answer may take `steps_per_token` steps for each token of its prompt.
+
+        That leaves room for a triplet on every word, and so stops only a model that loops.
+        """
+        self.network, self.grammar, self._steps_per_token = network, grammar, steps_per_token
+        scaled = network.ops.batch_tokens * _BUNDLED_KV_FLOATS // network.kv_floats_per_token
+        self.batch_tokens = max(_MIN_BATCH_TOKENS, min(network.ops.batch_tokens, scaled))
+
+    @torch.inference_mode()
+    def generate(self, prompts: Sequence[Prompt]) -> list[Answer]:
+        """The answer to each prompt, in the order given."""
+        order = sorted(range(len(prompts)), key=lambda i: -len(prompts[i].tokens))
+        answers: dict[int, Answer] = {}
+        for batch in _groups([len(prompts[i].tokens) for i in order], self.batch_tokens):
+            answers.update(zip(order[batch], self._decode([prompts[i] for i in order[batch]]), strict=True))
+        return [answers[i] for i in range(len(prompts))]
+
+    def _decode(self, prompts: Sequence[Prompt]) -> list[Answer]:
+        network, ops = self.network, self.network.ops
+        lengths = [len(prompt.tokens) for prompt in prompts]
+        tokens_T = torch.from_numpy(to_ids("".join(p.tokens for p in prompts))).to(ops.device)
+        flags_T = torch.frombuffer(bytearray().join(p.flags for p in prompts), dtype=torch.uint8).to(ops.device)
+        memory = network.encode(tokens_T, [lengths[g] for g in _groups(lengths, ops.encoder_tokens)])
+
+        length_B = memory.prompt_keys.count_G
+        real_BS = torch.arange(max(lengths), device=ops.device) < length_B[:, None]
+        cursor = self.grammar.start(
+            *(packed.new_zeros(real_BS.shape).masked_scatter_(real_BS, packed) for packed in (tokens_T, flags_T))
+        )
+        row_B = torch.arange(len(prompts), device=ops.device)
+        limit_B = length_B * self._steps_per_token
+        token_B = torch.full_like(row_B, network.shape.decoder_start_token_id or 0)
+        live_B = torch.ones_like(row_B, dtype=torch.bool)
+        trace = []
+        while len(row_B):
+            logits_BC = network.step(memory, token_B, cursor.tokens_BC, cursor.allowed())
+            log_prob_B1, column_B1 = logits_BC.log_softmax(1).max(1, keepdim=True)
+            token_B = cursor.tokens_BC.gather(1, column_B1)[:, 0]
+            trace.append((row_B, token_B, log_prob_B1[:, 0], live_B))
+            self.grammar.advance(cursor, column_B1)
+            live_B = (cursor.node_B != DONE) & (limit_B > len(trace))
+            if len(trace) % ops.steps_between_checks == 0 and not live_B.all():
+                rows = live_B.nonzero()[:, 0]
+                memory.keep(rows)
+                cursor = cursor.keep(rows)
+                row_B, token_B, limit_B, live_B = row_B[rows], token_B[rows], limit_B[rows], live_B[rows]
+
+        rows, tokens, log_probs, live = (torch.cat(column).cpu() for column in zip(*trace, strict=True))
+        rows, by_row = rows[live].sort(stable=True)
+        said, chances = from_ids(tokens[live][by_row].numpy()), log_probs[live][by_row].tolist()
+        ends = np.bincount(rows.numpy()).cumsum().tolist()
+        return [Answer(said[a:b], chances[a:b]) for a, b in zip([0, *ends], ends, strict=False)]

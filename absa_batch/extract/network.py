@@ -1,0 +1,179 @@
+"""The T5 and mT5 layer stack, for inference.
+
+Shapes: T packed prompt tokens, B rows being decoded, D features, H heads, C candidate tokens.
+"""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from absa_batch.extract.checkpoint import Shape
+from absa_batch.extract.ops import Keys, Matrix, TorchOps
+
+_FIRST_CACHE_STEPS = 16
+
+
+class Block(NamedTuple):
+    """A sublayer's matrices. The weights of the norm before it are folded into `into`."""
+
+    into: Matrix
+    out: Matrix
+
+
+def position_buckets(shape: Shape, *, bidirectional: bool) -> Tensor:
+    """T5's bucket for each key minus query position, from -max_distance to max_distance."""
+    reach, buckets = shape.relative_attention_max_distance, shape.relative_attention_num_buckets
+    offset = torch.arange(-reach, reach + 1)
+    if bidirectional:
+        buckets //= 2
+    distance = offset.abs() if bidirectional else (-offset).clamp(min=0)
+    exact = buckets // 2
+    far = exact + (torch.log(distance.clamp(min=1) / exact) / math.log(reach / exact) * (buckets - exact)).long()
+    bucket = torch.where(distance < exact, distance, far.clamp(max=buckets - 1))
+    return bucket + buckets * (offset > 0) if bidirectional else bucket
+
+
+@dataclass
+class Memory:
+    """The keys and values of a batch. Dropping a finished row copies none of them."""
+
+    prompts: list[Tensor]
+    """For each decoder layer, packed."""
+    prompt_keys: Keys
+    answers: list[Tensor]
+    """For each decoder layer: slots, steps, features."""
+    slot_B: Tensor
+    num_steps: int = 0
+
+    def keep(self, rows: Tensor) -> None:
+        """Go on with only these rows."""
+        start, count, longest = self.prompt_keys
+        self.prompt_keys = Keys(start[rows], count[rows], longest)
+        self.slot_B = self.slot_B[rows]
+
+    def add_step(self) -> tuple[Tensor, Keys]:
+        """Make room for one more token. Returns each row's place for it, and its keys with it."""
+        if self.num_steps == self.answers[0].shape[1]:
+            for layer, cache in enumerate(self.answers):
+                grown = cache.new_empty(len(self.slot_B), 2 * self.num_steps, cache.shape[2])
+                grown[:, : self.num_steps] = cache[self.slot_B]
+                self.answers[layer] = grown
+            self.slot_B = torch.arange(len(self.slot_B), device=self.slot_B.device)
+        start_B = self.slot_B * self.answers[0].shape[1]
+        self.num_steps += 1
+        keys = Keys(start_B, torch.full_like(start_B, self.num_steps), self.num_steps)
+        return start_B + (self.num_steps - 1), keys
+
+
+class Network:
+    """A checkpoint's weights, prepared for one device."""
+
+    def __init__(self, shape: Shape, weights: Mapping[str, Tensor], ops: TorchOps) -> None:
+        self.shape, self.ops = shape, ops
+        inner = shape.num_heads * shape.d_kv
+        self.kv_width = 2 * inner
+
+        width, self.vocab_size = shape.d_model, len(weights["shared.weight"])
+
+        def tensor(name: str, *size: int) -> Tensor:
+            """The kernels do not check bounds, so every size is checked here."""
+            found = weights[f"{name}.weight"].detach().float()
+            if found.shape != size:
+                raise ValueError(f"{name} does not have the size that config.json states")
+            if not found.sum().isfinite():
+                raise ValueError(f"{name} holds NaN or infinite weights")
+            return found
+
+        def after_norm(norm: str, names: list[str], rows: int) -> Matrix:
+            return ops.matrix(torch.cat([tensor(name, rows, width) for name in names]) * tensor(norm, width))
+
+        def block(sublayer: str, module: str, into: list[str], out: str = "o", rows: int = inner) -> Block:
+            names = [f"{sublayer}.{module}.{name}" for name in into]
+            back = ops.matrix(tensor(f"{sublayer}.{module}.{out}", width, rows))
+            return Block(after_norm(f"{sublayer}.layer_norm", names, rows), back)
+
+        def self_attention(layer: str) -> Block:
+            return block(f"{layer}.0", "SelfAttention", ["q", "k", "v"])
+
+        def feed_forward(sublayer: str) -> Block:
+            gates = ["wi_0", "wi_1"] if shape.feed_forward_proj.startswith("gated") else ["wi"]
+            return block(sublayer, "DenseReluDense", gates, "wo", shape.d_ff)
+
+        def bias(stack: str) -> Tensor:
+            name = f"{stack}.block.0.layer.0.SelfAttention.relative_attention_bias"
+            table = tensor(name, shape.relative_attention_num_buckets, shape.num_heads)
+            return table[position_buckets(shape, bidirectional=stack == "encoder")].to(ops.device)
+
+        encoder = [f"encoder.block.{i}.layer" for i in range(shape.num_layers)]
+        decoder = [f"decoder.block.{i}.layer" for i in range(shape.num_decoder_layers or shape.num_layers)]
+        self._encoder = [(self_attention(layer), feed_forward(f"{layer}.1")) for layer in encoder]
+        self._decoder = [
+            (self_attention(layer), block(f"{layer}.1", "EncDecAttention", ["q"]), feed_forward(f"{layer}.2"))
+            for layer in decoder
+        ]
+        self._prompt_kv = [
+            after_norm("encoder.final_layer_norm", [f"{layer}.1.EncDecAttention.{name}" for name in "kv"], inner)
+            for layer in decoder
+        ]
+        self._encoder_bias, self._decoder_bias = bias("encoder"), bias("decoder")
+        self._no_bias = torch.zeros(1, shape.num_heads, device=ops.device)
+        self._last_norm = (tensor("decoder.final_layer_norm", width) * shape.output_scale).to(ops.device)
+        self._embeddings = self._head = tensor("shared", self.vocab_size, width).to(ops.device)
+        # A separate head is used whenever one was saved: transformers marks mT5's as tied regardless.
+        if "lm_head.weight" in weights:
+            self._head = tensor("lm_head", self.vocab_size, width).to(ops.device)
+
+    @property
+    def kv_floats_per_token(self) -> int:
+        """How many numbers the decoder holds for each prompt token."""
+        return self.kv_width * len(self._decoder)
+
+    def _feed_forward(self, x: Tensor, block: Block) -> None:
+        hidden = block.into(x, self.shape.layer_norm_epsilon)
+        block.out.add_to(x, self.ops.activate(hidden, self.shape.feed_forward_proj))
+
+    def _keys(self, counts: list[int]) -> Keys:
+        count_G = torch.tensor(counts, device=self.ops.device)
+        return Keys(count_G.cumsum(0) - count_G, count_G, max(counts))
+
+    def encode(self, tokens_T: Tensor, groups: list[list[int]]) -> Memory:
+        """Read packed prompts, one group at a time. A group lists the lengths of its prompts."""
+        eps, ops = self.shape.layer_norm_epsilon, self.ops
+
+        def buffers(*size: int) -> list[Tensor]:
+            return [torch.empty(*size, self.kv_width, dtype=ops.dtype, device=ops.device) for _ in self._decoder]
+
+        prompts, done = buffers(len(tokens_T)), 0
+        for counts in groups:
+            part, keys = slice(done, done := done + sum(counts)), self._keys(counts)
+            x = self._embeddings.index_select(0, tokens_T[part])
+            for attention, feed_forward in self._encoder:
+                qkv = attention.into(x, eps)
+                attention.out.add_to(x, ops.attend(qkv, qkv, keys, self._encoder_bias, self.shape.d_kv))
+                self._feed_forward(x, feed_forward)
+            for prompt_kv, project in zip(prompts, self._prompt_kv, strict=True):
+                prompt_kv[part] = project(x, eps)
+        lengths = [count for counts in groups for count in counts]
+        slot_B = torch.arange(len(lengths), device=ops.device)
+        return Memory(prompts, self._keys(lengths), buffers(len(lengths), _FIRST_CACHE_STEPS), slot_B)
+
+    def step(self, memory: Memory, previous_B: Tensor, tokens_BC: Tensor, allowed_BC: Tensor) -> Tensor:
+        """The logits of each row's allowed next tokens."""
+        eps, ops, head_width = self.shape.layer_norm_epsilon, self.ops, self.shape.d_kv
+        place_B, keys = memory.add_step()
+        x = self._embeddings.index_select(0, previous_B)
+        layers = zip(self._decoder, memory.answers, memory.prompts, strict=True)
+        for (attention, cross, feed_forward), answer_kv, prompt_kv in layers:
+            qkv, cache = attention.into(x, eps), answer_kv.flatten(0, 1)
+            cache.index_copy_(0, place_B, qkv[:, -self.kv_width :])
+            attention.out.add_to(x, ops.attend(qkv, cache, keys, self._decoder_bias, head_width))
+            q = cross.into(x, eps)
+            cross.out.add_to(x, ops.attend(q, prompt_kv, memory.prompt_keys, self._no_bias, head_width))
+            self._feed_forward(x, feed_forward)
+        x = functional.rms_norm(x, x.shape[1:], self._last_norm, eps)
+        return ops.score_tokens(x, self._head, tokens_BC, allowed_BC)

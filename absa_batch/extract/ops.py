@@ -1,0 +1,131 @@
+"""The small operations beneath the layer stack. Only these differ between devices.
+
+Sequences are packed end to end, with no padding.
+Shapes: R rows, D features, T keys, G sequences, H heads, C candidate tokens, V vocabulary.
+"""
+
+import platform
+from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple, Protocol
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from absa_batch.core.errors import RequestError
+
+_ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {
+    "relu": functional.relu,
+    "gelu": functional.gelu,
+    "gated-relu": functional.relu,
+    "gated-gelu": partial(functional.gelu, approximate="tanh"),
+    "gated-silu": functional.silu,
+}
+
+
+class Keys(NamedTuple):
+    """Where each sequence's keys lie."""
+
+    start_G: Tensor
+    count_G: Tensor
+    longest: int
+
+
+class Matrix(Protocol):
+    """A weight matrix, prepared for a device."""
+
+    def __call__(self, x: Tensor, norm_eps: float = 0.0) -> Tensor:
+        """`x @ weight.T`, after an RMS norm of `x` when `norm_eps` is given."""
+
+    def add_to(self, total: Tensor, x: Tensor) -> None:
+        """`total += x @ weight.T`."""
+
+
+class FloatMatrix:
+    """A `Matrix` in bf16 or fp32."""
+
+    def __init__(self, weight: Tensor) -> None:
+        self._weight = weight
+
+    def __call__(self, x: Tensor, norm_eps: float = 0.0) -> Tensor:
+        if norm_eps:
+            x = functional.rms_norm(x, x.shape[1:], eps=norm_eps)
+        return functional.linear(x.to(self._weight.dtype), self._weight)
+
+    def add_to(self, total: Tensor, x: Tensor) -> None:
+        total += self(x)
+
+
+class TorchOps:
+    """Plain torch, for any device. The residual stream and the logits stay in fp32."""
+
+    def __init__(self, device: torch.device, dtype: torch.dtype) -> None:
+        self.device, self.dtype = device, dtype
+        on_cpu = device.type == "cpu"
+        self.batch_tokens = 16_384 if on_cpu else 131_072
+        """Prompt tokens decoded together, for a model of the bundled one's size."""
+        self.encoder_tokens = 512 if on_cpu else self.batch_tokens
+        """Prompt tokens encoded together. On a CPU they should stay in its cache."""
+        self.steps_between_checks = 1 if on_cpu else 4
+        """Asking which rows have finished makes the host wait for a GPU."""
+
+    def matrix(self, weight: Tensor) -> Matrix:
+        """Prepare fp32 weights."""
+        return FloatMatrix(weight.to(self.device, self.dtype))
+
+    def activate(self, y_RD: Tensor, kind: str) -> Tensor:
+        """The feed-forward activation. For a gated kind, the gates are the first half."""
+        if not kind.startswith("gated"):
+            return _ACTIVATIONS[kind](y_RD)
+        gate, value = y_RD.chunk(2, dim=1)
+        return _ACTIVATIONS[kind](gate) * value
+
+    def attend(self, q_RD: Tensor, kv_TD: Tensor, keys: Keys, bias_TH: Tensor, head_width: int) -> Tensor:
+        """Unscaled attention.
+
+        Queries are the first columns of `q_RD`. Keys, then values, are the last of `kv_TD`. When
+        the two are one tensor, every token is a query. Otherwise each sequence has one query, at its
+        last position. `bias_TH` runs over key minus query position, with zero in the middle.
+        """
+        heads, reach = bias_TH.shape[1], len(bias_TH) // 2
+        width, every_token = heads * head_width, q_RD is kv_TD
+        position_T = torch.arange(keys.longest, device=self.device)
+        real_GT = position_T < keys.count_G[:, None]
+        index_GT = keys.start_G[:, None] + position_T * real_GT
+        k, v = kv_TD[:, -2 * width :][index_GT].unflatten(2, (2, heads, -1)).permute(2, 0, 3, 1, 4)
+        q = q_RD[:, :width][index_GT] if every_token else q_RD[:, None, :width]
+        query_GQ = position_T[None] if every_token else keys.count_G[:, None] - 1
+        bias = bias_TH[(position_T - query_GQ[:, :, None]).clamp(-reach, reach) + reach]
+        mask = torch.where(real_GT[:, None, None], bias.permute(0, 3, 1, 2), -torch.inf).to(k.dtype)
+        q = q.unflatten(2, (heads, -1)).transpose(1, 2)
+        out = functional.scaled_dot_product_attention(q, k, v, mask, scale=1.0).transpose(1, 2).flatten(2)
+        return out[real_GT] if every_token else out[:, 0]
+
+    def score_tokens(self, x_RD: Tensor, head_VD: Tensor, tokens_RC: Tensor, allowed_RC: Tensor) -> Tensor:
+        """The logit of each allowed token, and minus infinity for the rest."""
+        logits_RC = torch.bmm(head_VD[tokens_RC], x_RD[:, :, None])[:, :, 0]
+        return logits_RC.masked_fill_(~allowed_RC, -torch.inf)
+
+
+def choose_ops(device: str | None, precision: str | None) -> TorchOps:
+    """By default bf16 on a GPU when there is one, int8 on an x86 processor, and otherwise fp32."""
+    try:
+        target = torch.device(device or ("cuda" if torch.cuda.is_available() else "cpu"))
+    except RuntimeError as error:
+        raise RequestError(f"Unknown device {device!r}. Use cpu or cuda.") from error
+    if target.type != "cpu" and not (target.type == "cuda" and torch.cuda.is_available()):
+        raise RequestError(f"torch finds no usable device {device!r}. Use cpu.")
+    if target.type == "cuda":
+        choices = ["bf16", "fp32"] if torch.cuda.is_bf16_supported(False) else ["fp32", "bf16"]
+    else:
+        choices = [*(["int8"] if platform.machine() in ("x86_64", "AMD64") else []), "fp32", "bf16"]
+    precision = precision or choices[0]
+    if precision not in choices:
+        reason = "overflows in mT5" if precision == "fp16" else f"is not available on this {target.type}"
+        raise RequestError(f"Precision {precision} {reason}. Use {' or '.join(choices)}.")
+    if precision == "int8":
+        from absa_batch.extract.int8 import Int8Ops
+
+        return Int8Ops()
+    return TorchOps(target, torch.bfloat16 if precision == "bf16" else torch.float32)
