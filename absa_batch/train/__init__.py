@@ -1,0 +1,1 @@
+"""Labelled data, the training loop, distillation and evaluation."""

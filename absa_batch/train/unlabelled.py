@@ -1,0 +1,64 @@
+"""Raw reviews, cut into the windows that a teacher labels."""
+
+import random
+from collections.abc import Iterator, Sequence
+
+import duckdb
+
+from absa_batch.core.errors import RequestError, first_line
+from absa_batch.core.records import Example
+from absa_batch.core.settings import Count, Settings
+from absa_batch.core.words import read_words, split_windows
+from absa_batch.train.spelling import Spelling
+
+_RUN_WORDS = 6
+
+
+class Source(Settings, frozen=True, kw_only=True):
+    """Reviews to draw windows from."""
+
+    path: str
+    """Parquet files with a `text` column: one, or a glob."""
+    where: str = "true"
+    """A SQL condition on their rows."""
+    windows: Count
+    """How many windows to draw, at most."""
+
+
+def _runs(words: Sequence[str], spelling: Spelling) -> Iterator[tuple[str, ...]]:
+    """Each run of a few words, or the whole text when it is shorter."""
+    plain = [spelling.standardise(word) for word in words if word[0].isalnum()]
+    return (tuple(plain[i : i + _RUN_WORDS]) for i in range(max(1, len(plain) - _RUN_WORDS + 1)))
+
+
+def _texts(source: Source) -> list[str]:
+    try:
+        with duckdb.connect(config={"autoinstall_known_extensions": False}) as db:
+            rows = db.read_parquet(source.path).filter(source.where).select("text").fetchall()
+    except duckdb.Error as error:
+        raise RequestError(f"Cannot read {source.path}: {first_line(error)}") from error
+    return sorted({text for (text,) in rows if text})
+
+
+def draw_windows(
+    sources: Sequence[Source], dev: Sequence[Example], spelling: Spelling, max_words: int, seed: int
+) -> list[list[str]]:
+    """Distinct windows, in random order.
+
+    Raw dumps may hold the dev reviews as first typed. A window that shares a run of words with
+    a dev review is left out, or the dev score would flatter the student.
+    """
+    rng = random.Random(seed)
+    dev_runs = {run for example in dev for run in _runs(example.words, spelling)}
+    drawn: dict[str, list[str]] = {}
+    for source in sources:
+        texts, goal = _texts(source), len(drawn) + source.windows
+        rng.shuffle(texts)
+        for words in map(read_words, texts):
+            for window in split_windows(words, max_words):
+                part = words[window.start : window.end]
+                if len(drawn) < goal and dev_runs.isdisjoint(_runs(part, spelling)):
+                    drawn.setdefault(" ".join(part).lower(), part)
+            if len(drawn) == goal:
+                break
+    return rng.sample(list(drawn.values()), len(drawn))
