@@ -1,0 +1,1 @@
+"""SQL over a store: the views and the taxonomy."""

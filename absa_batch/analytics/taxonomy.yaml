@@ -1,0 +1,244 @@
+# How aspects and opinions become categories. It is applied when you query, so an edit needs no
+# rescoring. docs/taxonomy.md explains the rules.
+#
+# Terms have commas between them, and up to three words each. Write the plain form: capitals,
+# -nya, an English plural, drawn-out endings and one-letter typos are handled for you.
+
+departments:
+  housekeeping: {en: Housekeeping, id: Tata graha}
+  engineering: {en: Engineering, id: Teknik}
+  front_office: {en: Front office, id: Kantor depan}
+  food_and_beverage: {en: Food and beverage, id: Makanan dan minuman}
+  management: {en: Management, id: Manajemen}
+
+categories:
+  room:
+    label: {en: Room, id: Kamar}
+    department: housekeeping
+    broad_aspects: >
+      kamar, ruangan, ruang, room, bedroom, suite, kamar tidur, unit, villa, cabin, kabin, pod, kapsul,
+      apartemen, apartment, deluxe, ukuran, size, space, layout, tata letak, tipe
+    aspects: >
+      pintu, jendela, kunci, lampu, pencahayaan, penerangan, cahaya, lemari, meja, kursi, sofa, karpet,
+      dinding, tembok, lantai, plafon, atap, langit, gorden, tirai, korden, balkon, teras, kulkas,
+      colokan, stop kontak, saklar, listrik, cermin, kaca, furnitur, perabot, perabotan, gantungan,
+      hanger, ventilasi, sirkulasi, cat, wallpaper, telepon, brankas, teko, ketel, pemanas air minum,
+      door, window, key, lock, light, lighting, lamp, wardrobe, closet, desk, table, chair, carpet,
+      wall, floor, ceiling, curtain, balcony, terrace, fridge, minibar, mini bar, socket, mirror,
+      furniture, kettle, ventilation, phone, tempat sampah, kartu
+
+  bedding:
+    label: {en: Bed and linen, id: Tempat tidur dan linen}
+    department: housekeeping
+    aspects: >
+      kasur, tempat tidur, ranjang, bantal, guling, selimut, seprai, sarung, handuk, linen, matras,
+      dipan, bed, bedcover, bedsheet, springbed, extrabed, bedding, mattress, pillow, blanket, duvet,
+      sheet, towel
+
+  cleanliness:
+    label: {en: Cleanliness, id: Kebersihan}
+    department: housekeeping
+    aspects: >
+      kebersihan, bersih, kotor, debu, noda, sampah, kotoran, bercak, jamur, rambut, kerapian, kerapihan,
+      cleanliness, cleaning, hygiene, dust, stain, mold, mould, dirt
+    opinions: >
+      bersih, kebersihan, dibersihkan, bersihkan, dibersihin, kotor, jorok, kumuh, dekil, kusam, debu,
+      berdebu, noda, bernoda, bercak, jamur, berjamur, jamuran, kotoran, sampah, higienis, disapu, dipel,
+      lumut, berlumut, berkerak, clean, cleaned, dirty, filthy, dusty, stain, stained, spotless, moldy,
+      mouldy, hygienic, unclean
+    adds: true
+
+  smell:
+    label: {en: Smell, id: Bau}
+    department: housekeeping
+    aspects: bau, aroma, wangi, pengharum, pewangi, asap, smell, odor, odour, scent, fragrance
+    opinions: >
+      bau, berbau, apek, pesing, amis, anyir, wangi, harum, aroma, beraroma, smell, smelly, smelled,
+      stink, stinky, musty, odor, odour, fragrant
+    adds: true
+
+  bathroom:
+    label: {en: Bathroom, id: Kamar mandi}
+    department: engineering
+    aspects: >
+      kamar mandi, toilet, wc, kloset, wastafel, shower, pancuran, keran, bak, bathtub, bath, air,
+      saluran, pembuangan, drainase, flush, bidet, semprotan, selang, gayung, ember, bathroom, restroom,
+      washroom, sink, tap, drain, water, tub
+
+  hot_water:
+    label: {en: Hot water, id: Air panas}
+    department: engineering
+    aspects: >
+      air panas, air hangat, pemanas, heater, hot water, warm water, water heater, hot shower,
+      shower air panas, shower air hangat, shower panas
+    opinions: panas, hangat, dingin, hot, warm, cold, lukewarm
+    replaces: [bathroom]
+
+  ac:
+    label: {en: Air conditioning, id: AC}
+    department: engineering
+    aspects: >
+      ac, pendingin, penyejuk, kipas, suhu, remote ac, aircon, air con, air conditioner,
+      air conditioning, airconditioning, fan, temperature
+    opinions: panas, gerah, dingin, kepanasan, hot, cold
+    replaces: [room]
+
+  wifi:
+    label: {en: Wi-Fi, id: Wi-Fi}
+    department: engineering
+    aspects: wifi, wi fi, internet, sinyal, koneksi, jaringan, hotspot, signal, connection, network
+
+  tv:
+    label: {en: TV, id: TV}
+    department: engineering
+    aspects: tv, televisi, siaran, channel, saluran tv, netflix, remote, television
+
+  noise:
+    label: {en: Noise, id: Kebisingan}
+    department: engineering
+    aspects: >
+      suara, kebisingan, bunyi, kedap, peredam, berisik, ketenangan, noise, sound, soundproof,
+      soundproofing
+    opinions: >
+      berisik, bising, gaduh, ribut, kedap, terdengar, kedengaran, tenang, sunyi, hening, noisy, noise,
+      loud, quiet, soundproof
+    adds: true
+
+  service:
+    label: {en: Service, id: Pelayanan}
+    department: front_office
+    leading_aspects: >
+      pelayanan, layanan, servis, service, staf, karyawan, pegawai, petugas, pelayan, resepsionis,
+      receptionist, waiter, waitress, kak, kakak, mbak, mas, pak, bapak, ibu, bu, bang, abang,
+      teteh, bli, mr, ms, mrs, miss, team, tim, crew, kru, manager, manajer, employee, server
+    aspects: >
+      karyawati, penjaga, satpam, security, sekuriti, front office, front desk, frontdesk, fo, cs,
+      customer, housekeeping, house keeping, bellboy, bell boy, bellman, roomboy, room boy, ob, concierge,
+      butler, check in, check out, checkin, checkout, cek in, cek out, proses, sambutan, penyambutan,
+      keramahan, hospitality, respon, respons, tanggapan, sikap, attitude, penanganan, komunikasi,
+      manajemen, management, reception, reservasi, reservation, booking, pemesanan, informasi, info,
+      pemilik, owner, host, orang, people, everyone, bantuan, perhatian, senyum, senyuman, greeting,
+      welcome, kerja, kinerja, sdm, barista, bartender, kasir, driver, sopir, terapis, therapist, sales,
+      marketing, admin, pramusaji, personnel, deposit, refund, upgrade, antrian, request, permintaan
+    opinions: >
+      ramah, sopan, jutek, judes, ketus, cuek, sigap, tanggap, responsif, cekatan, membantu, melayani,
+      dilayani, profesional, informatif, senyum, friendly, helpful, rude, polite, attentive, welcoming,
+      professional, courteous, unfriendly
+
+  food:
+    label: {en: Food and drink, id: Makanan dan minuman}
+    department: food_and_beverage
+    aspects: >
+      makanan, makan, sarapan, masakan, menu, hidangan, sajian, rasa, porsi, minuman, minum, restoran,
+      resto, kafe, cafe, kopi, teh, roti, nasi, bubur, kue, buah, jus, telur, ayam, mie, soto, sate, sop,
+      sup, daging, ikan, sambal, lauk, sayur, bakso, takjil, bukber, iftar, buka puasa, sahur, kuliner,
+      jajanan, prasmanan, variasi, varian, citarasa, cita rasa, breakfast, lunch, dinner, brunch, buffet,
+      food, meal, dish, drink, beverage, restaurant, dining, bar, coffee, tea, dessert, pastry, cake,
+      bread, pizza, pasta, steak, bbq, barbeque, grill, seafood, sushi, dimsum, burger, salad, cocktail,
+      mocktail, juice, wine, beer, taste, portion, cuisine, chef, koki, ayce, gelato, es krim, ice cream,
+      welcome drink
+    opinions: lezat, hambar, asin, gurih, delicious, tasty, yummy, bland
+
+  facilities:
+    label: {en: Facilities, id: Fasilitas}
+    department: management
+    broad_aspects: area, pilihan
+    aspects: >
+      fasilitas, kolam, renang, parkir, parkiran, lift, tangga, lobi, lorong, koridor, taman, halaman,
+      gym, fitness, spa, sauna, pijat, musala, masjid, ballroom, aula, ruang meeting, ruang rapat, meeting,
+      rooftop, lounge, playground, bermain, kids club, kids, wahana, laundry, dapur, dispenser, basement,
+      perlengkapan, peralatan, alat, amenities, toiletries, sabun, sampo, sikat, odol, pasta gigi, tisu,
+      sandal, snack, cemilan, camilan, air minum, air mineral, air putih, gelas, hairdryer, hair dryer,
+      setrika, sajadah, hiburan, musik, aktivitas, kegiatan, shuttle, antar jemput, facility, facilities,
+      pool, swimming, parking, elevator, stair, lobby, corridor, hallway, garden, ground, massage, jacuzzi,
+      hall, club, kitchen, amenity, equipment, soap, shampoo, toothbrush, tissue, slipper, mineral water,
+      entertainment, music, band, activity, activities, sound system
+
+  location:
+    label: {en: Location, id: Lokasi}
+    department: management
+    aspects: >
+      lokasi, letak, posisi, akses, jalan, jarak, alamat, lingkungan, daerah, kawasan, pemandangan,
+      panorama, pantai, laut, mall, mal, bandara, stasiun, pusat kota, peta, petunjuk, transportasi,
+      location, access, view, scenery, beach, sea, ocean, sunset, sunrise, airport, neighborhood,
+      surrounding, map, position
+    opinions: >
+      strategis, dekat, jauh, pusat kota, tengah kota, dijangkau, diakses, ditemukan, dicari, strategic,
+      near, close to, located, central, walking distance
+
+  price:
+    label: {en: Price, id: Harga}
+    department: management
+    aspects: harga, tarif, biaya, promo, diskon, budget, bayar, price, pricing, rate, cost, value, charge, discount
+    opinions: >
+      murah, mahal, terjangkau, ekonomis, hemat, kemahalan, sepadan, sebanding, worth, worthit, cheap,
+      expensive, affordable, overpriced, pricey, value
+    adds: true
+
+  safety:
+    label: {en: Pests and safety, id: Hama dan keamanan}
+    department: management
+    aspects: >
+      keamanan, kecoa, tikus, kutu, semut, nyamuk, serangga, lalat, tungau, cicak, rayap, ulat, binatang,
+      pencurian, maling, cctv, safety, cockroach, cockroaches, rat, mice, bug, bedbug, bed bug, ant,
+      mosquito, mosquitoes, insect, theft
+    opinions: >
+      kecoa, tikus, kutu, semut, nyamuk, serangga, lalat, tungau, cicak, rayap, ulat, binatang, aman,
+      bahaya, berbahaya, dicuri, kehilangan, safe, unsafe, dangerous, stolen, cockroach, cockroaches,
+      bug, bedbug, mosquito, mosquitoes
+    adds: true
+
+  general:
+    label: {en: The stay overall, id: Kesan umum}
+    department: management
+    broad_aspects: >
+      hotel, tempat, penginapan, resort, hostel, homestay, wisma, properti, property, place, venue,
+      semua, keseluruhan, overall, all, everything, semuanya, segala, lain, selebihnya, pengalaman,
+      experience, stay, staycation, menginap, nginap, nginep, liburan, holiday, vacation, time, waktu,
+      kunjungan, visit, acara, event, wedding, momen, moment, kesan, kondisi, keadaan, condition, kualitas,
+      quality, kenyamanan, comfort, tidur, istirahat, sleep, accommodation, akomodasi, spot, choice,
+      airy, perawatan, maintenance, foto
+    aspects: >
+      suasana, nuansa, atmosfer, atmosphere, ambience, ambiance, vibe, udara, bangunan, gedung, building,
+      desain, design, interior, eksterior, dekorasi, decor, decoration, arsitektur, architecture, konsep,
+      concept, tema, environment
+
+  other:
+    label: {en: Other, id: Lainnya}
+    department: management
+
+# Each standard spelling, and the other ways that it is written.
+spellings:
+  kamar: kmr, kmar, kamr
+  mandi: mndi, mnd
+  kamar mandi: km, kamarmandi
+  tempat: tmpt, tmpat, tpt
+  tidur: tdr
+  harga: hrg
+  bersih: brsh, brsih
+  staf: staff, staffs, stafs, stap
+  resepsionis: receptionis, resepsionist, recepsionis, reseptionis, resepsion, receptionists
+  seprai: sprei, seprei, sprey, sprai, seprey, spray, sepre
+  handuk: anduk
+  kloset: closed, klosed
+  keran: kran
+  wastafel: westafel, washtafel
+  bathtub: bathup, bathub, bathtup
+  tv: tivi, tipi
+  wifi: wify, waifi
+  mbak: mba, mb, mbk
+  kak: ka, kk, kaka
+  lobi: loby, lobbi
+  musala: mushola, musholla, musola, mushalla
+  sampo: sampho, shampo, shampoo
+  tisu: tissu, tisue
+  sandal: sendal
+  kecoa: kecoak, coro
+  apek: apak
+  hangat: anget
+  dekat: deket, dkt
+  breakfast: bf, bfast, breakfest, brekfast
+  remote: remot
+  channel: chanel, canel
+  sinyal: signyal
+  tidak: gak, ga, gk, tdk, nggak, ngga, enggak, tak

@@ -1,0 +1,78 @@
+"""A DuckDB connection with the views over a store."""
+
+import os
+from importlib.resources import files
+from pathlib import Path
+
+import duckdb
+import msgspec
+
+from absa_batch.analytics.taxonomy import Taxonomy, load_taxonomy
+from absa_batch.core.database import file_list, open_database, quote
+from absa_batch.core.errors import RequestError
+from absa_batch.core.places import Place
+from absa_batch.store.runs import recent_reports, report_files
+from absa_batch.store.table import Store
+
+# In the order that they depend on each other.
+_SQL_FILES = (
+    "staging/reviews",
+    "staging/terms",
+    "marts/reviews",
+    "marts/triplets",
+    "marts/review_categories",
+    "marts/hotel_aspects",
+    "marts/hotel_terms",
+)
+
+_RUN_COLUMNS = """run_id bigint, command varchar, outcome varchar, error varchar, started_at timestamptz,
+    seconds double, model varchar, task varchar, workers bigint, rows_read bigint, unchanged bigint,
+    repeated bigint, outdated bigint, forgotten bigint, updated bigint, scored bigint, empty bigint,
+    unsupported_language bigint, rejected bigint, unfinished bigint, edited bigint, triplets bigint,
+    reviews_per_second double, triplets_per_review double, mean_confidence double, warnings varchar[]"""
+
+
+def _types(columns: str) -> dict[str, str]:
+    return dict(map(str.split, columns.split(",")))
+
+
+def _add_taxonomy(db: duckdb.DuckDBPyConnection, taxonomy: Taxonomy) -> None:
+    db.execute("create schema taxonomy")
+    for name, (columns, rows) in taxonomy.tables().items():
+        data, shape = (quote(msgspec.json.encode(value).decode()) for value in (rows, [_types(columns)]))
+        db.execute(f"create table {name} as select unnest(from_json({data}, {shape}), max_depth := 2)")
+
+
+def _add_runs(db: duckdb.DuckDBPyConnection, place: Place, as_of_run: int | None) -> None:
+    """One row for each run."""
+    reports = report_files(place)
+    if as_of_run is not None:
+        reports = [file for file in reports if int(Path(file.name).stem) <= as_of_run]
+        if not reports or int(Path(reports[-1].name).stem) != as_of_run:
+            raise RequestError(f"The store has no run {as_of_run}. The runs view lists them.")
+    if reports:
+        source = f"read_json({file_list(db, reports)}, columns = {_types(_RUN_COLUMNS)}, hive_partitioning = false)"
+        db.execute(f"create view runs as from {source} order by run_id")
+    else:
+        db.execute(f"create table runs ({_RUN_COLUMNS})")
+
+
+def connect(
+    store: str | os.PathLike[str], *, taxonomy: str | os.PathLike[str] | None = None, as_of_run: int | None = None
+) -> duckdb.DuckDBPyConnection:
+    """The store as it is now, or as the run `as_of_run` left it. Connect again to see later runs.
+
+    `taxonomy` is a file to use in place of the default one.
+    """
+    place = Place.of(store)
+    db = open_database()
+    Store(place).attach(db, as_of_run)
+    _add_runs(db, place, as_of_run)
+    _add_taxonomy(db, load_taxonomy(Path(taxonomy) if taxonomy else None))
+    # Names of kept columns hold only letters, digits and underscores.
+    kept = [name for report in recent_reports(place, 1) for name in report.kept_columns]
+    for name in _SQL_FILES:
+        sql = files(__package__).joinpath(f"sql/{name}.sql").read_text(encoding="utf-8")
+        sql = sql.replace("{kept}", " ".join(f'extra[{quote(column)}] as "{column}",' for column in kept))
+        db.execute(sql.replace("{kept_names}", " ".join(f'"{column}",' for column in kept)))
+    return db

@@ -1,0 +1,1 @@
+"""The `absa-batch` command: arguments in, short messages out."""

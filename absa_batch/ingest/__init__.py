@@ -1,0 +1,1 @@
+"""Dump files to clean review rows."""

@@ -1,0 +1,1 @@
+"""A scoring run: plan what is pending, score it in shards, and commit the results."""

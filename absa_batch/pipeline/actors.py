@@ -1,0 +1,132 @@
+"""Sharing shards out over a Ray Data actor pool. Import this only inside `ray_session`."""
+
+import logging
+import pickle
+import uuid
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import ray
+import ray.data
+from ray.exceptions import RayError, RayTaskError
+from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
+
+from absa_batch.core.errors import AbsaError, RequestError, RetryableError, first_line
+from absa_batch.core.places import Place
+from absa_batch.pipeline.plan import Shard
+from absa_batch.pipeline.scorer import ModelSpec
+from absa_batch.pipeline.settings import ScoreSettings
+from absa_batch.pipeline.worker import ShardResult, score_shard
+
+log = logging.getLogger(__name__)
+
+_MAX_FRUITLESS_RESTARTS = 3
+_WORKER_BASE_BYTES = 700 << 20
+
+
+class Pool(NamedTuple):
+    """How many actors there are, and what each reserves."""
+
+    size: int
+    cpus: float
+    gpus: int
+
+
+def size_pool(resources: Mapping[str, float], settings: ScoreSettings, num_shards: int, model_bytes: int) -> Pool:
+    """One actor for each GPU. Without GPUs, one for each core, as far as memory allows."""
+    cpus, gpus = resources.get("CPU", 0), int(resources.get("GPU", 0))
+    if settings.device == "cuda":  # A cluster that scales from zero adds GPUs as they are asked for.
+        return Pool(min(settings.workers or max(gpus, 1), num_shards), 0, 1)
+    if gpus and settings.device is None:
+        return Pool(min(settings.workers or gpus, gpus, num_shards), 0, 1)
+    fit = int(resources.get("memory", 0) // (_WORKER_BASE_BYTES + model_bytes))
+    size = min(settings.workers or max(1, min(int(cpus), fit)), num_shards)
+    return Pool(size, min(1.0, cpus / size) if cpus else 1.0, 0)
+
+
+def require_shared(store: Place) -> None:
+    """Refuse a store that some node cannot see. Its results would be written and never found."""
+    probe = store / f"_probe-{uuid.uuid4().hex}"
+    probe.write_bytes(b"")
+    try:
+        nodes = [node for node in ray.nodes() if node["Alive"]]
+        look = ray.remote(num_cpus=0)(lambda: probe.exists())
+        strategies = (NodeAffinitySchedulingStrategy(node["NodeID"], soft=True) for node in nodes)
+        seen = ray.get([look.options(scheduling_strategy=strategy).remote() for strategy in strategies])
+    except RayTaskError as error:
+        raise RequestError(f"A node of the cluster cannot read the store {store}: {first_line(error.cause)}") from error
+    finally:
+        probe.delete()
+    if not all(seen):
+        blind = nodes[seen.index(False)]["NodeManagerHostname"]
+        raise RequestError(
+            f"The node {blind} cannot see the store {store}. Use s3:// or a volume that all nodes mount."
+        )
+
+
+class _Actor:
+    def __init__(self, shards: Sequence[Shard], spec: ModelSpec, store: Place) -> None:
+        self._shards, self._spec, self._store = shards, spec, store
+
+    def __call__(self, batch: dict[str, Any]) -> dict[str, list[bytes]]:
+        outcome: ShardResult | AbsaError
+        try:
+            outcome = score_shard(self._shards[batch["item"][0]], self._spec, self._store)
+        except AbsaError as error:  # Returned, so that the driver raises it as it is.
+            outcome = error
+        return {"outcome": [pickle.dumps(outcome)]}
+
+
+def _execute(shards: Sequence[Shard], spec: ModelSpec, store: Place, pool: Pool) -> Iterator[ShardResult]:
+    context = ray.data.DataContext.get_current()
+    context.enable_progress_bars = context.print_on_execution_start = False
+    logging.getLogger("ray.data").setLevel(logging.CRITICAL)
+    # Ray shares out blocks, not batches, so each shard is a block. Its own retries are off, as
+    # they wait for ever for a node that has gone.
+    dataset = ray.data.from_items(list(range(len(shards))), override_num_blocks=len(shards)).map_batches(
+        _Actor,
+        fn_constructor_args=(shards, spec, store),
+        compute=ray.data.ActorPoolStrategy(
+            min_size=1, max_size=pool.size, initial_size=pool.size, max_tasks_in_flight_per_actor=1
+        ),
+        batch_size=1,
+        num_cpus=pool.cpus,
+        num_gpus=pool.gpus,
+        max_restarts=0,
+        max_task_retries=0,
+    )
+    for batch in dataset.iter_batches(batch_size=None, prefetch_batches=0, batch_format="pyarrow"):
+        for outcome in map(pickle.loads, batch["outcome"].to_pylist()):
+            if isinstance(outcome, AbsaError):
+                raise outcome
+            yield outcome
+
+
+class ActorRun:
+    """Scores shards on the cluster, starting the pool again when it loses an actor."""
+
+    def __init__(self, shards: Sequence[Shard], settings: ScoreSettings, model_bytes: int) -> None:
+        self._todo, self._settings, self._model_bytes = dict.fromkeys(shards), settings, model_bytes
+        self.pool = self._pool()
+
+    def _pool(self) -> Pool:
+        return size_pool(ray.cluster_resources(), self._settings, len(self._todo), self._model_bytes)
+
+    def results(self, spec: ModelSpec, store: Place) -> Iterator[ShardResult]:
+        """Each shard's result, once, as it finishes."""
+        fruitless = 0
+        while self._todo:
+            try:
+                for result in _execute(list(self._todo), spec, store, self._pool()):
+                    del self._todo[result.shard]
+                    fruitless = 0
+                    yield result
+                cause = "the pool ended early"
+            except RayError as error:
+                if isinstance(error, RayTaskError) and "BrokenProcessPool" not in type(error.cause).__name__:
+                    raise
+                cause = first_line(error)
+            if self._todo:
+                if (fruitless := fruitless + 1) > _MAX_FRUITLESS_RESTARTS:
+                    raise RetryableError(f"Workers died {fruitless} times without finishing a shard: {cause}")
+                log.warning("A worker was lost. Starting again on the %d shards left.", len(self._todo))

@@ -1,0 +1,84 @@
+"""Where a run's shards are scored: in this process, on a local Ray, or on a cluster."""
+
+import logging
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
+from pathlib import Path
+
+from absa_batch.core.places import Place
+from absa_batch.extract.checkpoint import Checkpoint
+from absa_batch.pipeline.plan import Shard
+from absa_batch.pipeline.ray_start import on_cluster, ray_session
+from absa_batch.pipeline.scorer import ModelSpec, resident_model
+from absa_batch.pipeline.settings import ScoreSettings
+from absa_batch.pipeline.worker import ShardResult, score_shard
+
+log = logging.getLogger(__name__)
+
+# Work is counted in characters times megabytes of weights. A core does about 2 million a second.
+_SHARD_WORK = 7_000_000
+_WORTH_RAY = 70_000_000
+_MIN_SHARD_CHARS = 20_000
+_USUAL_REVIEW_CHARS = 100
+
+
+class Dispatcher:
+    """Chooses the place, and gets the model there."""
+
+    def __init__(self, checkpoint: Checkpoint, settings: ScoreSettings) -> None:
+        self._checkpoint, self._settings = checkpoint, settings
+        self._megabytes = max(10, checkpoint.num_bytes() >> 20)
+        self._on_cluster = on_cluster() and settings.workers != 0
+        self.spec = ModelSpec(
+            address=settings.model and str(checkpoint.folder),
+            model_format=settings.model_format,
+            fingerprint=checkpoint.fingerprint(),
+            task=settings.task,
+            device=settings.device,
+            precision=settings.precision,
+            check=settings.check_model,
+        )
+
+    def prepare(self, store: Place, *, reach_cluster: bool, stack: ExitStack) -> None:
+        """Fail now, before the store is touched, if the model or the cluster will not do."""
+        # A cluster's head has no GPU of its own.
+        resident_model(self.spec._replace(device="cpu", precision=None) if self._on_cluster else self.spec)
+        if self._on_cluster and reach_cluster:
+            stack.enter_context(ray_session())
+            from absa_batch.pipeline.actors import require_shared
+
+            require_shared(store)
+
+    def shard_chars(self, num_reviews: int) -> int:
+        """A few seconds of work, or less when that would leave one of the workers idle."""
+        usual = max(_MIN_SHARD_CHARS, _SHARD_WORK // self._megabytes)
+        if not self._settings.workers:
+            return usual
+        return min(usual, max(_USUAL_REVIEW_CHARS, num_reviews * _USUAL_REVIEW_CHARS // (2 * self._settings.workers)))
+
+    def _shared_model(self, staging: Place) -> str | None:
+        """The model's address for other nodes. A folder on this machine is copied to the store."""
+        name = self._settings.model
+        if name is None or not Path(name).expanduser().is_dir():
+            return name
+        for path in filter(Path.is_file, self._checkpoint.folder.iterdir()):
+            (staging / "model" / path.name).write_bytes(path.read_bytes())
+        return str(staging / "model")
+
+    def start(
+        self, shards: Sequence[Shard], store: Place, staging: Place, *, after_crash: bool, stack: ExitStack
+    ) -> tuple[int, Iterator[ShardResult]]:
+        """The number of actors, and the results to come."""
+        workers, work = self._settings.workers, sum(shard.num_chars for shard in shards) * self._megabytes
+        if not self._on_cluster and (workers == 0 or (workers is None and work < _WORTH_RAY)):
+            # The last run may have been killed by one of these rows, and no actor shields this one.
+            return 0, (score_shard(shard, self.spec, store, careful=after_crash) for shard in shards)
+
+        resident_model.cache_clear()
+        stack.enter_context(ray_session())
+        from absa_batch.pipeline.actors import ActorRun
+
+        spec = self.spec._replace(address=self._shared_model(staging)) if self._on_cluster else self.spec
+        run = ActorRun(shards, self._settings, self._checkpoint.num_bytes())
+        log.info("Scoring on Ray with %d %s workers.", run.pool.size, "GPU" if run.pool.gpus else "CPU")
+        return run.pool.size, run.results(spec, store)

@@ -1,0 +1,1 @@
+"""The result table: its schema, commits, run reports and upkeep."""
