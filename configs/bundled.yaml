@@ -29,6 +29,7 @@ student:
   encoder_layers: 4
   decoder_layers: 2
   gold_repeats: 3
+  recombined: {examples: 4000, from_epoch: 3, negation: tidak, negated_share: 0.15}
   respell_rate: 0.3
   resegment_rate: 0.04
   tagging_weight: 1.0

@@ -24,7 +24,7 @@ def _write(db: duckdb.DuckDBPyConnection, result: duckdb.DuckDBPyRelation, form:
         with path.open("w", encoding="utf-8") as file, redirect_stdout(file):
             result.show(max_rows=_TABLE_ROWS, max_width=width)
         return
-    result.create_view("query_result")
+    db.register("query_result", result)
     columns = "*"
     if form == "csv":
         # A spreadsheet would run a cell that begins like a formula. The apostrophe marks it as text.
@@ -48,7 +48,9 @@ def run_query(db: duckdb.DuckDBPyConnection, query: str, form: str | None = None
     with tempfile.TemporaryDirectory(prefix="absa-batch-") as folder:
         path = Path(folder) / "result"
         try:
-            result = db.sql(query)
+            result = None
+            for statement in db.extract_statements(query):
+                result = db.sql(statement)
             if result is None:
                 return
             _write(db, result, form, path)

@@ -7,6 +7,7 @@ from typing import Literal
 
 import msgspec
 
+from absa_batch.analytics.alerts import Alerts
 from absa_batch.core.settings import Settings, load_settings
 
 DEFAULT = Path(__file__).with_name("taxonomy.yaml")
@@ -49,6 +50,7 @@ class Taxonomy(Settings, frozen=True, kw_only=True):
 
     departments: dict[str, Label]
     categories: dict[str, Category]
+    alerts: Alerts
     spellings: dict[str, str] = msgspec.field(default_factory=dict)
 
     def __post_init__(self) -> None:
@@ -115,6 +117,8 @@ def _spellings(known: Iterable[str], typed: Mapping[str, str]) -> dict[str, str]
     """From each form to its standard word. Surer readings overwrite guesses."""
     exact = {word: word for word in known} | dict(typed)
     slips = {slip: word for word in known for slip in _slips(word)}
+    # "makananya" loses its last n along with the suffix.
+    slips |= {word[:-1]: word for word in known if word.endswith("an") and len(word) >= _MIN_TYPO_LETTERS}
     return slips | {f"{word}s": word for word in known if len(word) > 2} | exact
 
 

@@ -22,7 +22,7 @@ categories:
       pintu, jendela, kunci, lampu, pencahayaan, penerangan, cahaya, lemari, meja, kursi, sofa, karpet,
       dinding, tembok, lantai, plafon, atap, langit, gorden, tirai, korden, balkon, teras, kulkas,
       colokan, stop kontak, saklar, listrik, cermin, kaca, furnitur, perabot, perabotan, gantungan,
-      hanger, ventilasi, sirkulasi, cat, wallpaper, telepon, brankas, teko, ketel, pemanas air minum,
+      hanger, ventilasi, sirkulasi, cat, wallpaper, telepon, brankas, teko, ketel, kabel, blower, exhaust,
       door, window, key, lock, light, lighting, lamp, wardrobe, closet, desk, table, chair, carpet,
       wall, floor, ceiling, curtain, balcony, terrace, fridge, minibar, mini bar, socket, mirror,
       furniture, kettle, ventilation, phone, tempat sampah, kartu
@@ -33,7 +33,17 @@ categories:
     aspects: >
       kasur, tempat tidur, ranjang, bantal, guling, selimut, seprai, sarung, handuk, linen, matras,
       dipan, bed, bedcover, bedsheet, springbed, extrabed, bedding, mattress, pillow, blanket, duvet,
-      sheet, towel
+      sheet, towel, keset
+
+  amenities:
+    label: {en: Amenities, id: Perlengkapan tamu}
+    department: housekeeping
+    aspects: >
+      perlengkapan, peralatan mandi, alat mandi, amenities, amenity, toiletries, sabun, sampo, sikat, odol,
+      pasta gigi, tisu, sandal, snack, snackbox, cemilan, camilan, makanan ringan, air minum, air mineral,
+      air putih, gelas, hairdryer, hair dryer, setrika, setrikaan, sajadah, lotion, jubah, bingkisan,
+      complimentary, kompliment, soap, shampoo, conditioner, toothbrush, tissue, slipper, bathrobe,
+      mineral water, drinking water
 
   cleanliness:
     label: {en: Cleanliness, id: Kebersihan}
@@ -44,7 +54,7 @@ categories:
     opinions: >
       bersih, kebersihan, dibersihkan, bersihkan, dibersihin, kotor, jorok, kumuh, dekil, kusam, debu,
       berdebu, noda, bernoda, bercak, jamur, berjamur, jamuran, kotoran, sampah, higienis, disapu, dipel,
-      lumut, berlumut, berkerak, clean, cleaned, dirty, filthy, dusty, stain, stained, spotless, moldy,
+      lumut, berlumut, becek, menggenang, tergenang, berkerak, clean, cleaned, dirty, filthy, dusty, stain, stained, spotless, moldy,
       mouldy, hygienic, unclean
     adds: true
 
@@ -54,7 +64,7 @@ categories:
     aspects: bau, aroma, wangi, pengharum, pewangi, asap, smell, odor, odour, scent, fragrance
     opinions: >
       bau, berbau, apek, pesing, amis, anyir, wangi, harum, aroma, beraroma, smell, smelly, smelled,
-      stink, stinky, musty, odor, odour, fragrant
+      menyengat, pengap, stink, stinky, musty, odor, odour, fragrant
     adds: true
 
   bathroom:
@@ -68,17 +78,18 @@ categories:
   hot_water:
     label: {en: Hot water, id: Air panas}
     department: engineering
-    aspects: >
-      air panas, air hangat, pemanas, heater, hot water, warm water, water heater, hot shower,
-      shower air panas, shower air hangat, shower panas
+    leading_aspects: >
+      air panas, air hangat, air anget, pemanas, heater, hot water, warm water, hot shower, shower panas,
+      shower hangat
     opinions: panas, hangat, dingin, hot, warm, cold, lukewarm
     replaces: [bathroom]
 
   ac:
     label: {en: Air conditioning, id: AC}
     department: engineering
+    leading_aspects: ac
     aspects: >
-      ac, pendingin, penyejuk, kipas, suhu, remote ac, aircon, air con, air conditioner,
+      pendingin, penyejuk, kipas, suhu, freon, aircon, air con, air conditioner,
       air conditioning, airconditioning, fan, temperature
     opinions: panas, gerah, dingin, kepanasan, hot, cold
     replaces: [room]
@@ -86,12 +97,14 @@ categories:
   wifi:
     label: {en: Wi-Fi, id: Wi-Fi}
     department: engineering
-    aspects: wifi, wi fi, internet, sinyal, koneksi, jaringan, hotspot, signal, connection, network
+    leading_aspects: wifi, wi fi, internet
+    aspects: sinyal, koneksi, jaringan, hotspot, signal, connection, network
 
   tv:
     label: {en: TV, id: TV}
     department: engineering
-    aspects: tv, televisi, siaran, channel, saluran tv, netflix, remote, television
+    leading_aspects: tv, televisi, television
+    aspects: siaran, channel, netflix, remote, antena, parabola
 
   noise:
     label: {en: Noise, id: Kebisingan}
@@ -119,7 +132,8 @@ categories:
       manajemen, management, reception, reservasi, reservation, booking, pemesanan, informasi, info,
       pemilik, owner, host, orang, people, everyone, bantuan, perhatian, senyum, senyuman, greeting,
       welcome, kerja, kinerja, sdm, barista, bartender, kasir, driver, sopir, terapis, therapist, sales,
-      marketing, admin, pramusaji, personnel, deposit, refund, upgrade, antrian, request, permintaan
+      marketing, admin, pramusaji, personnel, pekerja, mereka, teknisi, operator, keramahtamahan, perlakuan, jaga,
+      prosedur, pengelola, deposit, refund, upgrade, antrian, request, permintaan
     opinions: >
       ramah, sopan, jutek, judes, ketus, cuek, sigap, tanggap, responsif, cekatan, membantu, melayani,
       dilayani, profesional, informatif, senyum, friendly, helpful, rude, polite, attentive, welcoming,
@@ -136,7 +150,7 @@ categories:
       food, meal, dish, drink, beverage, restaurant, dining, bar, coffee, tea, dessert, pastry, cake,
       bread, pizza, pasta, steak, bbq, barbeque, grill, seafood, sushi, dimsum, burger, salad, cocktail,
       mocktail, juice, wine, beer, taste, portion, cuisine, chef, koki, ayce, gelato, es krim, ice cream,
-      welcome drink
+      welcome drink, piring, sendok, penyajian, susu, omelet, omelette, croissant, rendang, bumbu, kantin
     opinions: lezat, hambar, asin, gurih, delicious, tasty, yummy, bland
 
   facilities:
@@ -147,11 +161,10 @@ categories:
       fasilitas, kolam, renang, parkir, parkiran, lift, tangga, lobi, lorong, koridor, taman, halaman,
       gym, fitness, spa, sauna, pijat, musala, masjid, ballroom, aula, ruang meeting, ruang rapat, meeting,
       rooftop, lounge, playground, bermain, kids club, kids, wahana, laundry, dapur, dispenser, basement,
-      perlengkapan, peralatan, alat, amenities, toiletries, sabun, sampo, sikat, odol, pasta gigi, tisu,
-      sandal, snack, cemilan, camilan, air minum, air mineral, air putih, gelas, hairdryer, hair dryer,
-      setrika, sajadah, hiburan, musik, aktivitas, kegiatan, shuttle, antar jemput, facility, facilities,
+      peralatan, alat, sarana, infrastruktur, kebugaran, lapangan, klub, permainan, loker, genset, locker,
+      hiburan, musik, aktivitas, kegiatan, shuttle, antar jemput, facility, facilities,
       pool, swimming, parking, elevator, stair, lobby, corridor, hallway, garden, ground, massage, jacuzzi,
-      hall, club, kitchen, amenity, equipment, soap, shampoo, toothbrush, tissue, slipper, mineral water,
+      hall, club, kitchen, equipment, infrastructure,
       entertainment, music, band, activity, activities, sound system
 
   location:
@@ -192,12 +205,12 @@ categories:
     label: {en: The stay overall, id: Kesan umum}
     department: management
     broad_aspects: >
-      hotel, tempat, penginapan, resort, hostel, homestay, wisma, properti, property, place, venue,
+      hotel, tempat, penginapan, resort, resor, hostel, homestay, wisma, properti, property, place, venue,
       semua, keseluruhan, overall, all, everything, semuanya, segala, lain, selebihnya, pengalaman,
       experience, stay, staycation, menginap, nginap, nginep, liburan, holiday, vacation, time, waktu,
       kunjungan, visit, acara, event, wedding, momen, moment, kesan, kondisi, keadaan, condition, kualitas,
       quality, kenyamanan, comfort, tidur, istirahat, sleep, accommodation, akomodasi, spot, choice,
-      airy, perawatan, maintenance, foto
+      secara umum, over all, airy, perawatan, maintenance, foto
     aspects: >
       suasana, nuansa, atmosfer, atmosphere, ambience, ambiance, vibe, udara, bangunan, gedung, building,
       desain, design, interior, eksterior, dekorasi, decor, decoration, arsitektur, architecture, konsep,
@@ -207,18 +220,50 @@ categories:
     label: {en: Other, id: Lainnya}
     department: management
 
+# What the `alerts` view looks for in the text itself. A slash separates choices, and "..." stands
+# for up to four words.
+alerts:
+  kinds:
+    pests: >
+      kecoa, kecoak, coro, tikus, kutu, tungau, tumbila, semut, serangga, rayap, ulat, belatung, lalat,
+      nyamuk, kelabang, lipan, cockroach, cockroaches, roach, roaches, rat, mice, bedbug, bed bug, bug,
+      ant, flea, maggot, insect, mosquito, mosquitoes
+    theft: >
+      dicuri, tercuri, kecurian, pencurian, pencuri, mencuri, maling, kemalingan, dimaling, dicopet,
+      dirampok, dibobol, stolen, stole, theft, thief, thieves, robbed,
+      uang/duit/dompet/hp/handphone/laptop/cincin/perhiasan/barang/tas/helm/motor/koper/sepatu ... hilang/ilang/raib,
+      kehilangan ... uang/duit/dompet/hp/handphone/laptop/cincin/perhiasan/barang/tas/helm/motor/koper/sepatu,
+      money/cash/wallet/phone/laptop/ring/jewelry ... went/gone missing
+    danger: >
+      kebakaran, korsleting, konslet, korslet, kesetrum, tersetrum, nyetrum, keracunan, berbahaya, bahaya,
+      membahayakan, pelecehan, dilecehkan, diintip, mengintip, kamera tersembunyi, ular, terpeleset,
+      kepeleset, terluka, roboh, ambruk, terjebak ... lift, tidak/gak/ga/tdk/kurang aman, gas bocor,
+      dangerous, unsafe, not safe, caught fire, on fire, a fire broke, electric shock, electrocuted,
+      food poisoning, harassed, harassment, assaulted, hidden camera, snake, injured
+  denials: >
+    tidak, tak, gak, ga, gk, tdk, nggak, ngga, enggak, gaada, gada, bukan, belum, tanpa, bebas, anti, obat,
+    raket, takut, khawatir, aman dari, no, not, never, without, free, zero, didn't, didn’t, didnt
+  fillers: >
+    ada, adanya, pernah, lagi, menemukan, ditemukan, nemu, ketemu, melihat, lihat, liat, terlihat, terjadi,
+    merasa, satu, satupun, pun, juga, sama sekali, dari, gangguan, tanda, any, a, single, see, saw, seen,
+    find, found, sign, signs, trace, of, from, feel, felt, problem, problems, with
+  denials_after: tidak/gak/ga/tdk/nggak ada, gaada, gada, nihil, free
+  harmless: >
+    gula semut, sarang semut, jalan tikus, mencuri perhatian, mencuri hati, stole my/our heart, stole the show,
+    snake fruit, ular tangga, tidak/gak/ga/tdk/nggak ada ... hilang/ilang
+
 # Each standard spelling, and the other ways that it is written.
 spellings:
-  kamar: kmr, kmar, kamr
+  kamar: kmr, kmar, kamr, km, dikamar
   mandi: mndi, mnd
-  kamar mandi: km, kamarmandi
+  kamar mandi: kamarmandi
   tempat: tmpt, tmpat, tpt
   tidur: tdr
   harga: hrg
   bersih: brsh, brsih
   staf: staff, staffs, stafs, stap
   resepsionis: receptionis, resepsionist, recepsionis, reseptionis, resepsion, receptionists
-  seprai: sprei, seprei, sprey, sprai, seprey, spray, sepre
+  seprai: sprei, seprei, sprey, sprai, sepray, seprey, spray, sepre
   handuk: anduk
   kloset: closed, klosed
   keran: kran
@@ -235,6 +280,9 @@ spellings:
   sandal: sendal
   kecoa: kecoak, coro
   apek: apak
+  bau: bauk
+  pengap: pengep
+  semua: smua
   hangat: anget
   dekat: deket, dkt
   breakfast: bf, bfast, breakfest, brekfast

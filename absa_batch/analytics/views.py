@@ -1,6 +1,7 @@
 """A DuckDB connection with the views over a store."""
 
 import os
+import re
 from importlib.resources import files
 from pathlib import Path
 
@@ -15,15 +16,13 @@ from absa_batch.store.runs import recent_reports, report_files
 from absa_batch.store.table import Store
 
 # In the order that they depend on each other.
-_SQL_FILES = (
-    "staging/reviews",
-    "staging/terms",
-    "marts/reviews",
-    "marts/triplets",
-    "marts/review_categories",
-    "marts/hotel_aspects",
-    "marts/hotel_terms",
-)
+_SQL_FILES = """
+    staging/reviews staging/terms staging/statistics
+    marts/reviews marts/triplets marts/review_categories staging/counts
+    marts/hotel_aspects marts/hotel_terms marts/uncovered_terms marts/coverage marts/alerts
+    questions/top_mentions questions/changes questions/rating_impact questions/gaps questions/ranking
+    questions/breakdown
+""".split()
 
 _RUN_COLUMNS = """run_id bigint, command varchar, outcome varchar, error varchar, started_at timestamptz,
     seconds double, model varchar, task varchar, workers bigint, rows_read bigint, unchanged bigint,
@@ -57,6 +56,24 @@ def _add_runs(db: duckdb.DuckDBPyConnection, place: Place, as_of_run: int | None
         db.execute(f"create table runs ({_RUN_COLUMNS})")
 
 
+def _placeholders(taxonomy: Taxonomy, kept: list[str]) -> dict[str, str]:
+    """SQL for the `{names}` in the files. Patterns are literals, as DuckDB compiles those only once."""
+    found = (
+        f"{{'kind': {quote(kind)}, 'words': regexp_extract(affirmed, {quote(pattern)})}}"
+        for kind, pattern in taxonomy.alerts.patterns().items()
+    )
+    # Names of kept columns hold only letters, digits and underscores.
+    return {
+        "kept": " ".join(f'extra[{quote(column)}] as "{column}",' for column in kept),
+        "kept_names": " ".join(f'"{column}",' for column in kept),
+        "kept_list": f"[{', '.join(map(quote, kept))}]",
+        "categories": f"({', '.join(map(quote, taxonomy.categories))})",
+        "any_alert": quote(taxonomy.alerts.any_pattern()),
+        "denied_alert": quote(taxonomy.alerts.denied_pattern()),
+        "alerts": f"[{', '.join(found)}]",
+    }
+
+
 def connect(
     store: str | os.PathLike[str], *, taxonomy: str | os.PathLike[str] | None = None, as_of_run: int | None = None
 ) -> duckdb.DuckDBPyConnection:
@@ -68,11 +85,10 @@ def connect(
     db = open_database()
     Store(place).attach(db, as_of_run)
     _add_runs(db, place, as_of_run)
-    _add_taxonomy(db, load_taxonomy(Path(taxonomy) if taxonomy else None))
-    # Names of kept columns hold only letters, digits and underscores.
-    kept = [name for report in recent_reports(place, 1) for name in report.kept_columns]
+    terms = load_taxonomy(Path(taxonomy) if taxonomy else None)
+    _add_taxonomy(db, terms)
+    filled = _placeholders(terms, [name for report in recent_reports(place, 1) for name in report.kept_columns])
     for name in _SQL_FILES:
         sql = files(__package__).joinpath(f"sql/{name}.sql").read_text(encoding="utf-8")
-        sql = sql.replace("{kept}", " ".join(f'extra[{quote(column)}] as "{column}",' for column in kept))
-        db.execute(sql.replace("{kept_names}", " ".join(f'"{column}",' for column in kept)))
+        db.execute(re.sub(r"\{([a-z_]+)\}", lambda match: filled[match[1]], sql))
     return db

@@ -1,6 +1,7 @@
 """Every command's arguments and help. This imports nothing heavy, so `--help` is quick."""
 
 from argparse import ArgumentParser, RawDescriptionHelpFormatter
+from datetime import date
 from pathlib import Path
 from typing import NoReturn
 
@@ -76,6 +77,21 @@ def build_parser() -> ArgumentParser:
     _views(parser)
     parser.add_argument("--format", choices=["table", "csv", "json", "parquet"], help="default: by --out, or table")
     parser.add_argument("--out", type=Path, metavar="FILE", help="default: standard output")
+
+    parser = command("report", "Write one HTML page for hotel managers.", "--store store/ --out report.html")
+    _views(parser)
+    parser.add_argument("--out", type=Path, required=True, metavar="FILE")
+    parser.add_argument("--hotel", metavar="ID", help="only this hotel, so that the file can go to its manager")
+    parser.add_argument("--competitor", action="append", metavar="ID", help="compare --hotel with this one; repeatable")
+    parser.add_argument("--language", choices=["en", "id"], default="en", help="the one that it opens in")
+    for limit in ("--since", "--until"):
+        parser.add_argument(limit, type=date.fromisoformat, metavar="YYYY-MM-DD")
+
+    parser = command("export", "Copy the views for a BI tool or Excel.", "--store store/ --out reviews.xlsx")
+    _views(parser)
+    parser.add_argument("--out", type=Path, required=True, help="a .xlsx or .duckdb file, or a folder for Parquet")
+    parser.add_argument("--format", choices=["parquet", "duckdb", "xlsx"], help="default: by --out")
+    parser.add_argument("--hotel", metavar="ID", help="only this hotel")
 
     command("taxonomy", "Print the default taxonomy, to edit and pass to --taxonomy.", "> taxonomy.yaml")
 

@@ -96,6 +96,23 @@ def sql(args: Namespace) -> None:
     run_query(_connect(args), query, args.format, args.out)
 
 
+def report(args: Namespace) -> None:
+    from absa_batch.analytics.report.page import write_report
+
+    period = {"since": args.since, "until": args.until}
+    write_report(
+        _connect(args), args.out, language=args.language, hotel=args.hotel, competitors=args.competitor or (), **period
+    )
+    log.info("Wrote %s.", args.out)
+
+
+def export(args: Namespace) -> None:
+    from absa_batch.analytics import export
+
+    export.export(_connect(args), args.out, args.format, args.hotel)
+    log.info("Wrote %s.", args.out)
+
+
 def taxonomy(_: Namespace) -> None:
     from absa_batch.analytics.taxonomy import DEFAULT
 

@@ -21,6 +21,20 @@ def quote(text: str) -> str:
     return "'" + text.replace("'", "''") + "'"
 
 
+def _register_s3(db: duckdb.DuckDBPyConnection, place: Place) -> None:
+    """Lend DuckDB Arrow's S3 client. Its own is an extension that it would have to download."""
+    from fsspec.implementations.arrow import ArrowFSWrapper
+
+    class ArrowS3(ArrowFSWrapper):  # type: ignore[misc]
+        protocol = _S3_PROTOCOL
+
+        @classmethod
+        def _strip_protocol(cls, path: str) -> str:
+            return path.removeprefix(f"{_S3_PROTOCOL}://")
+
+    db.register_filesystem(ArrowS3(place.filesystem, skip_instance_cache=True))
+
+
 def file_list(db: duckdb.DuckDBPyConnection, files: Iterable[Place]) -> str:
     """A list literal that `read_parquet` and `read_json` read as exactly these files."""
     addresses = []
@@ -28,11 +42,7 @@ def file_list(db: duckdb.DuckDBPyConnection, files: Iterable[Place]) -> str:
         if not file.on_s3:
             addresses.append("".join(f"[{c}]" if c in "*?[" else c for c in file.path))
             continue
-        # DuckDB's own S3 support is an extension that it would have to download.
         if not db.filesystem_is_registered(_S3_PROTOCOL):
-            from fsspec.implementations.arrow import ArrowFSWrapper
-
-            wrapper = type("ArrowS3", (ArrowFSWrapper,), {"protocol": _S3_PROTOCOL, "root_marker": ""})
-            db.register_filesystem(wrapper(file.filesystem, skip_instance_cache=True))
+            _register_s3(db, file)
         addresses.append(f"{_S3_PROTOCOL}://{file.path}")
     return f"[{', '.join(map(quote, addresses))}]"

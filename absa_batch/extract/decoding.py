@@ -4,6 +4,7 @@ Shapes: B rows still being decoded, S prompt tokens, T packed tokens, C candidat
 """
 
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -15,6 +16,7 @@ from absa_batch.extract.network import Network
 
 _BUNDLED_KV_FLOATS = 768
 _MIN_BATCH_TOKENS = 2048
+_STRAGGLER_SHARE = 0.015
 
 
 class Answer(NamedTuple):
@@ -52,13 +54,21 @@ class Decoder:
     @torch.inference_mode()
     def generate(self, prompts: Sequence[Prompt]) -> list[Answer]:
         """The answer to each prompt, in the order given."""
-        order = sorted(range(len(prompts)), key=lambda i: -len(prompts[i].tokens))
+        todo = sorted(range(len(prompts)), key=lambda i: -len(prompts[i].tokens))
         answers: dict[int, Answer] = {}
-        for batch in _groups([len(prompts[i].tokens) for i in order], self.batch_tokens):
-            answers.update(zip(order[batch], self._decode([prompts[i] for i in order[batch]]), strict=True))
+        while todo:
+            batches = [todo[part] for part in _groups([len(prompts[i].tokens) for i in todo], self.batch_tokens)]
+            # A step costs nearly as much for one row as for twenty. So each batch leaves its few
+            # longest answers, and those of all batches are begun again together.
+            for batch in batches:
+                spare = int(len(batch) * _STRAGGLER_SHARE) if len(batches) > 1 else 0
+                finished = self._decode([prompts[i] for i in batch], spare)
+                answers |= {batch[row]: answer for row, answer in finished.items()}
+            todo = [i for i in todo if i not in answers]
         return [answers[i] for i in range(len(prompts))]
 
-    def _decode(self, prompts: Sequence[Prompt]) -> list[Answer]:
+    def _decode(self, prompts: Sequence[Prompt], spare: int) -> dict[int, Answer]:
+        """The answer of each row, except for up to `spare` that are left unfinished."""
         network, ops = self.network, self.network.ops
         lengths = [len(prompt.tokens) for prompt in prompts]
         tokens_T = torch.from_numpy(to_ids("".join(p.tokens for p in prompts))).to(ops.device)
@@ -75,7 +85,7 @@ class Decoder:
         token_B = torch.full_like(row_B, network.shape.decoder_start_token_id or 0)
         live_B = torch.ones_like(row_B, dtype=torch.bool)
         trace = []
-        while len(row_B):
+        while len(row_B) > spare:
             logits_BC = network.step(memory, token_B, cursor.tokens_BC, cursor.allowed())
             log_prob_B1, column_B1 = logits_BC.log_softmax(1).max(1, keepdim=True)
             token_B = cursor.tokens_BC.gather(1, column_B1)[:, 0]
@@ -92,4 +102,5 @@ class Decoder:
         rows, by_row = rows[live].sort(stable=True)
         said, chances = from_ids(tokens[live][by_row].numpy()), log_probs[live][by_row].tolist()
         ends = np.bincount(rows.numpy()).cumsum().tolist()
-        return [Answer(said[a:b], chances[a:b]) for a, b in zip([0, *ends], ends, strict=False)]
+        spans, left = enumerate(pairwise([0, *ends])), set(row_B.tolist())
+        return {row: Answer(said[a:b], chances[a:b]) for row, (a, b) in spans if row not in left}

@@ -88,6 +88,7 @@ class Extractor:
             (row, window, words[window.start : window.end])
             for row, words in enumerate(texts)
             for window in split_windows(words, self.codec.format.max_words)
+            if any(word[:1].isalnum() for word in words[window.start : window.end])
         ]
         prompts = [self.codec.prompt(words) for _, _, words in windows]
         found: list[dict[WordTriplet, float]] = [{} for _ in texts]

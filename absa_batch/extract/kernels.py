@@ -12,11 +12,15 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
+from absa_batch.extract import simd
+
 Floats = NDArray[np.float32]
 Ints = NDArray[np.int64]
 
 ZERO_POINT = 128
 _ZERO = np.float32(0)
+_BLOCK = 32
+"""Exponentials are taken in whole blocks, so that all go through the vectorised loop."""
 
 _kernel = njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
 
@@ -107,47 +111,36 @@ def attention(num_heads: int, head_width: int) -> Callable[..., Floats]:
     ) -> Floats:
         """Queries are the first columns of `q_RD`. Keys, then values, are the last of `kv_TD`."""
         out_RD = np.empty((q_RD.shape[0], width), np.float32)
-        scores = np.empty(k_count_G.max() * num_heads, np.float32)
-        top_H = np.empty(num_heads, np.float32)
-        total_H = np.empty(num_heads, np.float32)
-        first_key = kv_TD.shape[1] - 2 * width
-        reach = len(bias_TH) // 2
-        row = 0
+        scores = np.zeros(k_count_G.max() * num_heads + _BLOCK, np.float32)
+        stride, reach, row = kv_TD.shape[1], len(bias_TH) // 2, 0
         for g in range(len(k_start_G)):
-            start, count = k_start_G[g], k_count_G[g]
-            for position in range(count - q_count_G[g], count):
-                q, out = q_RD[row], out_RD[row]
+            # Unsigned indexes spare numba its check for negative ones.
+            count = np.uint64(k_count_G[g])
+            first_key = (k_start_G[g] + 1) * stride - 2 * width
+            for position in range(k_count_G[g] - q_count_G[g], k_count_G[g]):
+                for h in range(np.uint64(num_heads)):
+                    q = simd.load(q_RD, row * q_RD.shape[1] + np.int64(h) * head_width, head_width)
+                    at, top = first_key + np.int64(h) * head_width, np.float32(-3e38)
+                    for t in range(count):
+                        distance: int = np.int64(t) - position  # type: ignore[assignment]
+                        offset = np.uint64(reach + max(-reach, min(reach, distance)))
+                        score = simd.dot(q, simd.load(kv_TD, at, head_width)) + bias_TH[offset, h]
+                        scores[h * count + t] = score
+                        top = score if score > top else top
+                        at += stride
+                    for t in range(count):
+                        scores[h * count + t] -= top
+                for i in range(np.uint64((k_count_G[g] * num_heads + _BLOCK - 1) // _BLOCK * _BLOCK)):
+                    scores[i] = _exp(min(scores[i], _ZERO))
+                for h in range(np.uint64(num_heads)):
+                    at, total, blend = first_key + width + np.int64(h) * head_width, _ZERO, simd.zeros(head_width)
+                    for t in range(count):
+                        blend = simd.add_scaled(blend, simd.load(kv_TD, at, head_width), scores[h * count + t])
+                        total += scores[h * count + t]
+                        at += stride
+                    mean = simd.add_scaled(simd.zeros(head_width), blend, np.float32(1) / total)
+                    simd.store(out_RD, row * width + np.int64(h) * head_width, mean)
                 row += 1
-                top_H[:] = -3e38
-                for t in range(count):
-                    key = kv_TD[start + t, first_key:]
-                    bias_H = bias_TH[reach + max(-reach, min(reach, t - position))]
-                    scores_H = scores[t * num_heads :]
-                    for h in range(num_heads):
-                        dot = bias_H[h]
-                        for d in range(head_width):
-                            dot += q[h * head_width + d] * key[h * head_width + d]
-                        scores_H[h] = dot
-                        top_H[h] = max(top_H[h], dot)
-                for t in range(count):
-                    scores_H = scores[t * num_heads :]
-                    for h in range(num_heads):
-                        scores_H[h] -= top_H[h]
-                for i in range(count * num_heads):
-                    scores[i] = _exp(scores[i])
-                out[:] = 0
-                total_H[:] = 0
-                for t in range(count):
-                    value = kv_TD[start + t, first_key + width :]
-                    scores_H = scores[t * num_heads :]
-                    for h in range(num_heads):
-                        weight = scores_H[h]
-                        total_H[h] += weight
-                        for d in range(head_width):
-                            out[h * head_width + d] += weight * value[h * head_width + d]
-                for h in range(num_heads):
-                    for d in range(head_width):
-                        out[h * head_width + d] /= total_H[h]
         return out_RD
 
     return cast(Callable[..., Floats], attend)

@@ -25,7 +25,7 @@ _YEAR = r"20\d\d"
 _DATE_IN_NAME = re.compile(
     rf"(?<!\d)(?:{_YEAR}[-_.]?[01]\d(?:[-_.]?[0-3]\d(?:[-_T ]?\d\d[-_.:]?\d\d(?:[-_.:]?\d\d)?Z?)?)?"
     rf"|\d\d?[-_.]\d\d?[-_.](?:20)?\d\d|[0-3]\d[01]\d{_YEAR}"
-    rf"|(?:\d\d?[-_ ]?)?(?<![a-z]){_MONTH}[-_ ]?{_YEAR}|{_YEAR})(?!\d)",
+    rf"|(?:(?:[0-2]?\d|3[01])[-_ ]?)?(?<![a-z]){_MONTH}[-_ ]?{_YEAR}|{_YEAR})(?!\d)",
     re.IGNORECASE,
 )
 _COPY_SUFFIX = re.compile(r"^(?:copy of|salinan) |(?:\s*\(\d+\)|[-_ ]+(?:copy|salinan)(?: \d+)?)+$", re.IGNORECASE)

@@ -1,6 +1,7 @@
 """Ratings, on whichever scale a site uses, as stars out of 5."""
 
 import re
+import unicodedata
 from collections import Counter
 from typing import NamedTuple
 
@@ -30,7 +31,7 @@ def read_rating(text: str) -> Rating | None:
     """Read `4`, `8,3/10`, `4 bintang` or a row of stars."""
     if re.fullmatch(r"[★⭐\ufe0f]+☆*", text):
         return Rating(text.count("★") + text.count("⭐"), 5)
-    match = _RATING.fullmatch(text)
+    match = _RATING.fullmatch(unicodedata.normalize("NFKC", text))
     if match is None:
         return None
     value = float(match["value"].replace(",", "."))

@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from itertools import chain, islice
+from types import SimpleNamespace
 from typing import IO, Any
 
 import ijson
@@ -26,6 +27,8 @@ from absa_batch.ingest.options import DumpOptions
 
 _BATCH_ROWS = 16_384
 _HEADER_SEARCH_ROWS = 50
+_MAX_NAME_CHARS = 200
+_TOTALS = ("total", "jumlah", "rata-rata", "average", "grand total")
 _DELIMITERS = ",;\t|"
 _MAX_CELL_CHARS = 2**31 - 1
 
@@ -105,7 +108,7 @@ def _parquet(file: Place, options: DumpOptions) -> Iterator[Table]:
 
 
 def _header_fit(row: Sequence[str], options: DumpOptions) -> tuple[bool, int, int]:
-    found = candidates(row, options)
+    found = candidates([cell[:_MAX_NAME_CHARS] for cell in row], options)
     return "text" in found, len(found), sum(map(bool, row))
 
 
@@ -128,6 +131,9 @@ def _grid(name: str, rows: Iterator[list[str]], delimiter: str, options: DumpOpt
             fault = None
             if row == header and named > 1:
                 notes["repeats of the header were skipped"] += 1
+                continue
+            if row[0].strip(" :").lower() in _TOTALS and not "".join(row[wanted[0] : wanted[0] + 1]).strip():
+                notes["rows of totals were skipped"] += 1
                 continue
             if len(row) > named and "".join(row[named:]).strip():
                 if text_is_last:
@@ -213,16 +219,17 @@ def _json(file: Place, options: DumpOptions) -> Iterator[Table]:
     def records() -> Iterator[dict[str, Any]]:
         with io.TextIOWrapper(_open(file), _encoding(options)) as text:
             first = next((c for c in iter(lambda: text.read(1), "") if not c.isspace()), "")
-        if not first:
-            return
-        count = 0
-        with codecs.EncodedFile(_open(file), "utf-8", _encoding(options)) as stream:
+            if not first:
+                return
+            text.seek(0)
+            count, stream = 0, SimpleNamespace(read=lambda size: text.read(size).encode())
             try:
                 for value in ijson.items(stream, "item" if first == "[" else "", multiple_values=True):
                     count += 1
                     yield from unwrap(value)
             except ijson.JSONError as error:
-                raise ijson.JSONError(f"bad JSON after {count} records: {first_line(error)}") from error
+                cause = " ".join(str(error).replace("(right here) ------^", "").split())
+                raise ijson.JSONError(f"bad JSON after {count} records: {cause:.160}") from error
 
     header = list(dict.fromkeys(key for record in records() for key in record))
 

@@ -3,6 +3,7 @@
 import logging
 import pickle
 import uuid
+import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -81,14 +82,13 @@ def _execute(shards: Sequence[Shard], spec: ModelSpec, store: Place, pool: Pool)
     context = ray.data.DataContext.get_current()
     context.enable_progress_bars = context.print_on_execution_start = False
     logging.getLogger("ray.data").setLevel(logging.CRITICAL)
+    warnings.filterwarnings("ignore", "`ray_remote_args` is deprecated")  # Ray 2.61 has no other way to cap retries.
     # Ray shares out blocks, not batches, so each shard is a block. Its own retries are off, as
     # they wait for ever for a node that has gone.
     dataset = ray.data.from_items(list(range(len(shards))), override_num_blocks=len(shards)).map_batches(
         _Actor,
         fn_constructor_args=(shards, spec, store),
-        compute=ray.data.ActorPoolStrategy(
-            min_size=1, max_size=pool.size, initial_size=pool.size, max_tasks_in_flight_per_actor=1
-        ),
+        compute=ray.data.ActorPoolStrategy(size=pool.size, max_tasks_in_flight_per_actor=1),
         batch_size=1,
         num_cpus=pool.cpus,
         num_gpus=pool.gpus,
@@ -123,7 +123,7 @@ class ActorRun:
                     yield result
                 cause = "the pool ended early"
             except RayError as error:
-                if isinstance(error, RayTaskError) and "BrokenProcessPool" not in type(error.cause).__name__:
+                if isinstance(error, RayTaskError):  # a bug, and not a death
                     raise
                 cause = first_line(error)
             if self._todo:

@@ -2,14 +2,14 @@
 
 import logging
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from pathlib import Path
 
 from absa_batch.core.places import Place
 from absa_batch.extract.checkpoint import Checkpoint
 from absa_batch.pipeline.plan import Shard
 from absa_batch.pipeline.ray_start import on_cluster, ray_session
-from absa_batch.pipeline.scorer import ModelSpec, resident_model
+from absa_batch.pipeline.scorer import ModelSpec, Sandbox, resident_model
 from absa_batch.pipeline.settings import ScoreSettings
 from absa_batch.pipeline.worker import ShardResult, score_shard
 
@@ -39,11 +39,14 @@ class Dispatcher:
             check=settings.check_model,
         )
 
-    def prepare(self, store: Place, *, reach_cluster: bool, stack: ExitStack) -> None:
-        """Fail now, before the store is touched, if the model or the cluster will not do."""
+    def try_model(self) -> None:
+        """Fail now, before the store is touched, if the model is broken or dead."""
         # A cluster's head has no GPU of its own.
         resident_model(self.spec._replace(device="cpu", precision=None) if self._on_cluster else self.spec)
-        if self._on_cluster and reach_cluster:
+
+    def try_cluster(self, store: Place, stack: ExitStack) -> None:
+        """Likewise, if there is a cluster and it cannot see the store."""
+        if self._on_cluster:
             stack.enter_context(ray_session())
             from absa_batch.pipeline.actors import require_shared
 
@@ -72,7 +75,8 @@ class Dispatcher:
         workers, work = self._settings.workers, sum(shard.num_chars for shard in shards) * self._megabytes
         if not self._on_cluster and (workers == 0 or (workers is None and work < _WORTH_RAY)):
             # The last run may have been killed by one of these rows, and no actor shields this one.
-            return 0, (score_shard(shard, self.spec, store, careful=after_crash) for shard in shards)
+            sandbox = stack.enter_context(closing(Sandbox(self.spec))) if after_crash else None
+            return 0, (score_shard(shard, self.spec, store, sandbox) for shard in shards)
 
         resident_model.cache_clear()
         stack.enter_context(ray_session())

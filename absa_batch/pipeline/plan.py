@@ -132,6 +132,7 @@ def stage_shards(db: DuckDBPyConnection, folder: Place, report: RunReport, shard
             ),
             $run as run_id
         from to_store
+        order by hotel_id  -- so that a query for one hotel can skip most files
         """,
         params={"run": report.run_id, "now": report.started_at.timestamp()},
     )

@@ -62,13 +62,15 @@ def _run(command: str, plan: Plan, place: Place, settings: ScoreSettings, dry_ru
         spill = stack.enter_context(tempfile.TemporaryDirectory(prefix="absa-batch-"))
         db = stack.enter_context(open_database(memory_limit=_PLAN_MEMORY, temp_directory=spill))
         try:
+            dispatcher.try_model()
             store.attach(db)
             refusals = plan(db, report)
-            dispatcher.prepare(place, reach_cluster=not dry_run and report.unfinished > 0, stack=stack)
             check_rejected(refusals.num_rows, report.unfinished, settings.max_rejected_share, refusals.commonest_reason)
             if dry_run:
                 report.outcome = "dry_run"
                 return report
+            if report.unfinished:
+                dispatcher.try_cluster(place, stack)
             # Up to here, a wrong request has left the store as it was.
             report.run_id = store.take_over()
             save_report(place, report)

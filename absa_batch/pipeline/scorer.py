@@ -32,7 +32,6 @@ class ModelSpec(NamedTuple):
     device: str | None
     precision: str | None
     check: bool
-    threads: int = 1
 
 
 class Verdict(NamedTuple):
@@ -45,12 +44,9 @@ class Verdict(NamedTuple):
 
 def load_model(spec: ModelSpec) -> "Extractor":
     """Load the model and prove that it is alive, and the one that the run started with."""
-    import torch
-
     from absa_batch.extract.checkpoint import Checkpoint
     from absa_batch.extract.extractor import Extractor
 
-    torch.set_num_threads(spec.threads)
     checkpoint = Checkpoint.find(spec.address, spec.model_format)
     if checkpoint.fingerprint() != spec.fingerprint:
         raise RetryableError(f"The model in {checkpoint.folder} is not the one that this run started with.")
@@ -65,6 +61,9 @@ resident_model = cache(load_model)
 
 def judge(spec: ModelSpec, texts: Sequence[str | None]) -> list[Verdict]:
     """A verdict for each text."""
+    import torch
+
+    torch.set_num_threads(1)  # Cores are shared out by process, which scales far better.
     extractor = resident_model(spec)
     verdicts: dict[int, Verdict] = {}
     for i, text in enumerate(texts):
@@ -85,34 +84,48 @@ def _die_with_parent() -> None:
     threading.Thread(target=wait, daemon=True).start()
 
 
-def judge_carefully(spec: ModelSpec, texts: Sequence[str | None]) -> list[Verdict]:
-    """Like `judge`, for texts that may have killed a process. A text that fails alone is rejected."""
-    verdicts: list[Verdict] = []
-    todo, child, num_rejected = [texts], None, 0
-    try:
+class Sandbox:
+    """Judges texts that may have killed a process. The child starts on first use."""
+
+    def __init__(self, spec: ModelSpec) -> None:
+        self._spec = spec
+        self._child: ProcessPoolExecutor | None = None
+
+    def close(self) -> None:
+        """End the child."""
+        if self._child:
+            self._child.shutdown(wait=False, cancel_futures=True)
+
+    def _attempt(self, texts: Sequence[str | None]) -> list[Verdict] | str:
+        """The verdicts, or why there are none."""
+        if self._child is None:
+            self._child = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), _die_with_parent)
+            try:  # A failure to load is no text's fault.
+                self._child.submit(judge, self._spec, []).result()
+            except BrokenProcessPool as error:
+                raise RetryableError("A worker died while loading the model. Is there enough memory?") from error
+        try:
+            return self._child.submit(judge, self._spec, texts).result()
+        except BrokenProcessPool:
+            self._child = None
+            return "scoring it crashed the worker"
+        except Exception as error:
+            return f"scoring it failed with {type(error).__name__}: {first_line(error)}"
+
+    def judge(self, texts: Sequence[str | None]) -> list[Verdict]:
+        """Like `judge`, but a group that fails is split, and a text that then fails alone is rejected."""
+        verdicts: list[Verdict] = []
+        todo, num_rejected = [texts], 0
         while todo:
             part = todo.pop()
-            if child is None:
-                child = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), _die_with_parent)
-                # A failure to load is no text's fault, so it is left to stop the run.
-                child.submit(judge, spec, []).result()
-            try:
-                verdicts += child.submit(judge, spec, part).result()
-                continue
-            except BrokenProcessPool:
-                child, reason = None, "scoring it crashed the worker"
-            except Exception as error:
-                reason = f"scoring it failed with {type(error).__name__}: {first_line(error)}"
-            if len(part) > 1:
-                size = -(-len(part) // _SPLIT_WAYS)
-                todo += reversed([part[i : i + size] for i in range(0, len(part), size)])
-            elif part is texts:  # It has failed only once here, which may be chance.
-                todo.append(list(part))
+            outcome = self._attempt(part)
+            if not isinstance(outcome, str):
+                verdicts += outcome
+            elif len(part) > 1 or part is texts:
+                size = len(part) // _SPLIT_WAYS + 1
+                todo += reversed([list(part[i : i + size]) for i in range(0, len(part), size)])
             else:
-                verdicts.append(Verdict(REJECTED, reason))
+                verdicts.append(Verdict(REJECTED, outcome))
                 if (num_rejected := num_rejected + 1) > _MAX_CRASHES_IN_SHARD:
-                    raise GateError(f"Over {_MAX_CRASHES_IN_SHARD} reviews of one shard were rejected: {reason}.")
-    finally:
-        if child:
-            child.shutdown(cancel_futures=True)
-    return verdicts
+                    raise GateError(f"Over {_MAX_CRASHES_IN_SHARD} reviews of one shard were rejected: {outcome}.")
+        return verdicts

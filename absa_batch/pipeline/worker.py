@@ -2,6 +2,7 @@
 
 import logging
 from collections import Counter
+from contextlib import closing
 from operator import attrgetter
 from typing import NamedTuple
 
@@ -13,7 +14,7 @@ import pyarrow.parquet as pq
 from absa_batch.core.errors import AbsaError, first_line
 from absa_batch.core.places import Place
 from absa_batch.pipeline.plan import Shard
-from absa_batch.pipeline.scorer import ModelSpec, Verdict, judge, judge_carefully
+from absa_batch.pipeline.scorer import ModelSpec, Sandbox, Verdict, judge
 from absa_batch.store.schema import TRIPLET
 from absa_batch.store.table import DataFile, write_data_file
 
@@ -39,21 +40,27 @@ def _triplet_lists(verdicts: list[Verdict]) -> pa.Array:
     return pa.ListArray.from_arrays(offsets, pa.StructArray.from_arrays(fields, fields=list(TRIPLET)))
 
 
-def score_shard(shard: Shard, spec: ModelSpec, store: Place, *, careful: bool = False) -> ShardResult:
+def _verdicts(spec: ModelSpec, texts: list[str | None], *, suspect: bool) -> list[Verdict]:
+    if not suspect:
+        try:
+            return judge(spec, texts)
+        except AbsaError:
+            raise
+        except Exception as error:
+            log.warning("A shard failed (%s). Looking for the review at fault.", first_line(error))
+    with closing(Sandbox(spec)) as sandbox:
+        return sandbox.judge(texts)
+
+
+def score_shard(shard: Shard, spec: ModelSpec, store: Place, sandbox: Sandbox | None = None) -> ShardResult:
     """Score the shard's open rows. A shard that was begun before may hold a row that kills."""
     begun = Place(f"{shard.file.path}.begun", shard.file.on_s3)
-    careful = careful or begun.exists()
+    suspect = begun.exists()
     rows = pq.read_table(pa.BufferReader(shard.file.read_bytes()), use_threads=False)
     begun.write_bytes(b"")
     settled, fresh = rows.filter(rows["outcome"].is_valid()), rows.filter(rows["outcome"].is_null())
     texts = fresh["text"].to_pylist()
-    try:
-        verdicts = (judge_carefully if careful else judge)(spec, texts)
-    except Exception as error:
-        if careful or isinstance(error, AbsaError):
-            raise
-        log.warning("A shard failed (%s). Looking for the review at fault.", first_line(error))
-        verdicts = judge_carefully(spec, texts)
+    verdicts = sandbox.judge(texts) if sandbox else _verdicts(spec, texts, suspect=suspect)
 
     statuses, triplets = pa.array([v.status for v in verdicts], pa.string()), _triplet_lists(verdicts)
     results = {

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import pyarrow as pa
+from deltalake import WriterProperties
 
 from absa_batch.core.database import open_database, quote
 from absa_batch.core.errors import RequestError
@@ -12,6 +13,7 @@ from absa_batch.store.table import Store, write_data_file
 
 _TARGET_FILE_BYTES = 64 << 20
 _KEEP_REPLACED_HOURS = 7 * 24
+_LAYOUT = WriterProperties(max_row_group_size=16_384, compression="ZSTD")
 _ERASING = "_erasing"
 
 
@@ -75,16 +77,19 @@ def forget(place: Place, review_ids: Sequence[str], hotel: str | None = None, so
 
 
 def compact(place: Place) -> tuple[int, int]:
-    """Merge small files, keeping every row. Returns the number of files before and after.
+    """Merge the files, keeping every row and bringing each hotel's together.
 
-    Replaced files stay for a week, so that a query that is running can finish.
+    Returns the number of files before and after. Replaced files stay for a week, so that a query
+    that is running can finish.
     """
     with Store.for_writing(place) as store:
         _finish_erasing(store)
         before = len(store.data_files())
         store.take_over()
         with store.committing() as properties:
-            store.delta.optimize.compact(target_size=_TARGET_FILE_BYTES, commit_properties=properties)
+            store.delta.optimize.z_order(
+                ["hotel_id"], target_size=_TARGET_FILE_BYTES, writer_properties=_LAYOUT, commit_properties=properties
+            )
             store.delta.create_checkpoint()
         with store.committing() as properties:
             store.delta.vacuum(_KEEP_REPLACED_HOURS, dry_run=False, full=True, commit_properties=properties)

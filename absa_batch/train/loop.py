@@ -55,7 +55,7 @@ def fit(
     model: nn.Module,
     optimizers: Sequence[torch.optim.Optimizer],
     *,
-    batches: Callable[[random.Random], Sequence[Batch]],
+    batches: Callable[[int, random.Random], Sequence[Batch]],
     loss: Callable[[Batch], torch.Tensor],
     evaluate: Callable[[], float],
     schedule: Schedule,
@@ -78,7 +78,7 @@ def fit(
 
     for epoch in range(state["epoch"], schedule.epochs):
         torch.manual_seed(seed + epoch)
-        todo = batches(random.Random(seed + epoch))
+        todo = batches(epoch + 1, random.Random(seed + epoch))
         started, recent = time.monotonic(), []
         model.train()
         for step, batch in enumerate(todo, start=1):

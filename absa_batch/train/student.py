@@ -29,6 +29,7 @@ from absa_batch.extract.network import position_buckets
 from absa_batch.extract.ops import choose_ops
 from absa_batch.train.loop import Schedule, fit, shuffled_batches
 from absa_batch.train.muon import Muon
+from absa_batch.train.recombine import Recombination, recombine
 from absa_batch.train.spelling import Spelling
 from absa_batch.train.teacher import span_tags
 from absa_batch.train.vocabulary import EOS, PAD, learn_pieces, to_tokenizer
@@ -52,8 +53,9 @@ class StudentRecipe(Settings, frozen=True, kw_only=True):
     decoder_layers: Count
     gold_repeats: Count = 1
     """How often each gold example is seen in an epoch."""
+    recombined: Recombination | None = None
     respell_rate: Share = 0.0
-    """Share of gold words that get an informal spelling, where they have one."""
+    """Share of gold and recombined words that get an informal spelling, where they have one."""
     resegment_rate: Share = 0.0
     """Share of words cut into pieces at random, so that it learns to copy unknown ones."""
     tagging_weight: float = 0.0
@@ -181,13 +183,15 @@ def train_student(
     def segmentations(word: str) -> list[Tokens]:
         return [from_ids(ids) for ids in pieces.nbest_encode_as_ids(word.lower(), 8)]
 
-    def batches(rng: random.Random) -> list[list[_Encoded]]:
+    def batches(epoch: int, rng: random.Random) -> list[list[_Encoded]]:
         def segment(word: str) -> Tokens:
             return rng.choice(segmentations(word)) if rng.random() < recipe.resegment_rate else codec.word(word)[0]
 
+        standard = [*gold] * recipe.gold_repeats
+        if recipe.recombined and epoch >= recipe.recombined.from_epoch:
+            standard += recombine([*taught, *gold], recipe.recombined, FORMAT.max_words, rng)
         respelled = [
-            Example(spelling.respell(words, recipe.respell_rate, rng), triplets)
-            for words, triplets in [*gold] * recipe.gold_repeats
+            Example(spelling.respell(words, recipe.respell_rate, rng), triplets) for words, triplets in standard
         ]
         encoded = [_encode(codec, list(map(segment, e.words)), e) for e in [*taught, *respelled]]
         return shuffled_batches(encoded, lambda e: len(e.prompt), recipe.schedule.batch_tokens, rng)

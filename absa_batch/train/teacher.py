@@ -218,7 +218,7 @@ def train_teacher(
     fit(
         teacher,
         [optimizer],
-        batches=lambda rng: shuffled_batches(sized, lambda s: s[0], recipe.schedule.batch_tokens, rng),
+        batches=lambda _, rng: shuffled_batches(sized, lambda s: s[0], recipe.schedule.batch_tokens, rng),
         loss=lambda batch: teacher.loss([example for _, example in batch]),
         evaluate=lambda: score(dev, teacher.label([example.words for example in dev])).f1,
         schedule=recipe.schedule,

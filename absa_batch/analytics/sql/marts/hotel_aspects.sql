@@ -1,11 +1,22 @@
--- One row for each hotel and category. A mixed review counts as both positive and negative.
+-- One row for each hotel and category that its guests speak of. A mixed review counts as both
+-- positive and negative.
 create view hotel_aspects as
+with counted as (
+    select
+        hotel_id,
+        category,
+        count(*) as reviews,
+        count(praise_confidence) as positive,
+        count(complaint_confidence) as negative
+    from review_categories
+    group by hotel_id, category
+)
+
 select
-    hotel_id,
-    category,
-    count(*) as reviews,
-    count(*) filter (sentiment in ('positive', 'mixed')) as positive,
-    count(*) filter (sentiment in ('negative', 'mixed')) as negative,
-    (positive - negative) / reviews as net_sentiment
-from review_categories
-group by hotel_id, category;
+    net.*,
+    hotel_reviews,
+    negative / hotel_reviews as complaint_rate,
+    rate_low(negative, hotel_reviews) as complaint_low,
+    rate_high(negative, hotel_reviews) as complaint_high
+from staging.with_net('counted') as net
+join staging.hotel_totals(null, null) using (hotel_id);

@@ -1,3 +1,3 @@
 -- One row for each current review, with or without triplets.
 create view reviews as
-select * exclude (triplets) from staging.reviews;
+select * exclude (extra, triplets) from staging.reviews;

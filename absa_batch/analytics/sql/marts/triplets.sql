@@ -5,7 +5,7 @@
 create view triplets as
 with unnested as (
     select
-        * exclude (text, status, reason, rating_raw, num_triplets, triplets),
+        * exclude (text, status, reason, rating_raw, num_triplets, extra, triplets),
         unnest(triplets, recursive := true)
     from staging.reviews
 ),
@@ -35,3 +35,8 @@ left join lateral (
     from taxonomy.standard_phrase(opinion), taxonomy.phrase_terms(standard)
     join taxonomy.opinions using (term)
 ) as reading on true;
+
+-- One row for each triplet and category that it counts toward.
+create view staging.mentions as
+from (select * exclude (second_category) replace (unnest([category, second_category]) as category) from triplets)
+where category is not null;

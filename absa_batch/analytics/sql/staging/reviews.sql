@@ -1,4 +1,4 @@
--- One row for each current review, with its triplets still nested. `{kept}` is the user's own columns.
+-- One row for each current review, with its triplets still nested. The user's own columns are filled in.
 create view staging.reviews as
 select
     review_id,
@@ -20,6 +20,13 @@ select
     ingested_at,
     review_key,
     {kept}
+    extra,
     triplets
 from staging.current_rows
 where status != 'forgotten';
+
+create macro staging.kept(extra, name) as if(
+    name is null or list_contains({kept_list}::varchar[], name),
+    extra[name::varchar],
+    error('No run has kept a column named ' || name || '. Score with --keep ' || name || '.')
+);

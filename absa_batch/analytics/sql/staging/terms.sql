@@ -2,7 +2,7 @@
 -- one to three words.
 
 -- Without -nya, and with a drawn-out ending ("bersihhh") cut short.
-create macro taxonomy.bare(word) as regexp_replace(word, '(..)(nya+|ny)$', '\1');
+create macro taxonomy.bare(word) as regexp_replace(word, '(..)(nya+|ny)$|(....[^aeiou])x$', '\1\3');
 create macro taxonomy.squeezed(word) as rtrim(word, word[-1]) || word[-1];
 
 create macro taxonomy.standard_phrase(phrase) as table
@@ -27,3 +27,7 @@ select place, size, array_to_string(words[place:place + size - 1], ' ') as term
 from (select words, generate_subscripts(words, 1) as place from (select string_split(standard, ' ') as words)),
     (values (1), (2), (3)) as sizes (size)
 where place + size - 1 <= len(words);
+
+-- A misspelt category would otherwise read as "no complaints".
+create macro staging.known_category(topic) as
+    if(topic in {categories}, topic, error('Unknown category ' || topic || '. The categories table lists them.'));

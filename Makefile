@@ -1,0 +1,32 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: demo test lock
+
+demo: .venv/.plain
+	@echo "The reviews in examples/ are invented."
+	$(BIN)/absa-batch score examples/invented-reviews.csv --store demo/store --keep city
+	$(BIN)/absa-batch sql --file examples/hotel-table.sql --store demo/store
+	$(BIN)/absa-batch report --store demo/store --out demo/report.html
+
+test: .venv/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	$(BIN)/pytest
+
+# Pins what is installed now. A "+cpu" suffix is dropped, so that any build of torch will do.
+lock: .venv/.dev
+	$(BIN)/pip freeze --exclude-editable | sed 's/+cpu$$//' | grep -viE '^(nvidia-|cuda-|triton)' > constraints.txt
+
+$(BIN)/pip:
+	$(PYTHON) -m venv .venv
+
+.venv/.plain: pyproject.toml constraints.txt | $(BIN)/pip
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable .
+	touch $@
+
+.venv/.dev: pyproject.toml constraints.txt | $(BIN)/pip
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	touch $@ .venv/.plain

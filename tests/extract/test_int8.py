@@ -1,0 +1,34 @@
+import os
+import platform
+import subprocess
+import sys
+
+import pytest
+import torch
+
+from absa_batch.extract.int8 import Int8Matrix
+
+pytestmark = pytest.mark.skipif(platform.machine() != "x86_64", reason="int8 is for x86")
+
+
+def test_the_largest_products_do_not_overflow():
+    torch.manual_seed(0)
+    weight = torch.cat([torch.ones(16, 384), -torch.ones(16, 384), torch.randn(32, 384).sign()])
+    x = torch.cat([torch.ones(3, 384), -torch.ones(3, 384), torch.randn(10, 384).sign()])
+    torch.testing.assert_close(Int8Matrix(weight)(x), x @ weight.T, atol=1e-3, rtol=1e-5)
+
+
+def test_nor_do_they_when_onednn_is_held_to_avx2():
+    test = f"{__file__}::test_the_largest_products_do_not_overflow"
+    env = os.environ | {"ONEDNN_MAX_CPU_ISA": "AVX2"}
+    assert subprocess.run([sys.executable, "-m", "pytest", "-q", test], env=env, check=False).returncode == 0
+
+
+def test_norm_and_residual_are_fused_correctly():
+    torch.manual_seed(0)
+    weight, x = torch.randn(24, 64) / 8, torch.cat([torch.randn(5, 64) * 30, torch.zeros(1, 64)])
+    normed = torch.nn.functional.rms_norm(x, (64,), eps=1e-6)
+    torch.testing.assert_close(Int8Matrix(weight)(x, 1e-6), normed @ weight.T, atol=0.06, rtol=0)
+    total = torch.ones(6, 24)
+    Int8Matrix(weight).add_to(total, normed)
+    torch.testing.assert_close(total, 1 + normed @ weight.T, atol=0.06, rtol=0)

@@ -1,0 +1,110 @@
+"""The engine against transformers, under constraints that are worked out here from the templates."""
+
+import pytest
+import torch
+from transformers import AutoModelForSeq2SeqLM
+
+from absa_batch import Extractor
+from absa_batch.core.words import read_words
+from absa_batch.extract.checkpoint import BUNDLED
+from tests.support import TEXTS, random_checkpoint
+
+
+class Constraints:
+    """Keeps every way to go on as a token string, with the place in the template that it leads to."""
+
+    def __init__(self, codec, words):
+        pieces = [codec.word(word)[0] for word in words]
+        edges = [i for i, word in enumerate(words) if word[0].isalnum()]
+        self.codec = codec
+        self.spans = {"".join(pieces[a : b + 1]) for a in edges for b in edges if a <= b}
+        self.ways = {(codec.empty + codec.eos, None), *self.after((0, 0))}
+
+    def after(self, place):
+        codec, (triplet, index) = self.codec, place
+        if index == len(codec.parts):
+            rest = self.after((triplet + 1, 0))
+            return {(codec.eos, None)} | {(codec.separator + tokens, then) for tokens, then in rest}
+        choices = {
+            "{aspect}": self.spans | {codec.implicit},
+            "{opinion}": self.spans,
+            "{sentiment}": codec.sentiments.values(),
+        }.get(codec.parts[index])
+        return {(tokens, (triplet, index + 1)) for tokens in ([codec.marker(*place)] if choices is None else choices)}
+
+    def allowed(self):
+        return sorted({ord(tokens[0]) for tokens, _ in self.ways})
+
+    def advance(self, token):
+        ways = {(tokens[1:], then) for tokens, then in self.ways if tokens[0] == token}
+        finished = [then for tokens, then in ways if not tokens and then]
+        self.ways = {way for way in ways if way[0]}.union(*map(self.after, finished))
+
+
+def reference(model, codec, words, answer):
+    """For each step of `answer`: the reference's own choice, and its log-probability of the step."""
+    ids = torch.tensor([[ord(token) for token in codec.prompt(words).tokens]])
+    with torch.no_grad():
+        logits = model(ids, decoder_input_ids=torch.tensor([[0, *map(ord, answer[:-1])]])).logits[0]
+    constraints, choices, log_probs = Constraints(codec, words), "", []
+    for row, token in zip(logits, answer, strict=True):
+        allowed = constraints.allowed()
+        choices += chr(allowed[row[allowed].argmax()])
+        log_probs.append(row[allowed].log_softmax(0)[allowed.index(ord(token))].item())
+        constraints.advance(token)
+    return choices, log_probs
+
+
+def compare(folder, precision, texts):
+    engine = Extractor.load(folder, device="cpu", precision=precision)
+    model = AutoModelForSeq2SeqLM.from_pretrained(folder).eval()
+    windows = [read_words(text) for text in texts]
+    answers = engine.decoder.generate([engine.codec.prompt(words) for words in windows])
+    same, errors = 0, []
+    for words, answer in zip(windows, answers, strict=True):
+        choices, log_probs = reference(model, engine.codec, words, answer.tokens)
+        same += choices == answer.tokens
+        errors += [abs(a - b) for a, b in zip(log_probs, answer.log_probs, strict=True)]
+    assert len(errors) >= 4 * len(texts), "the answers are too short to prove anything"
+    return same / len(texts), torch.tensor(errors)
+
+
+def test_bundled_model_in_fp32_equals_transformers():
+    same, errors = compare(BUNDLED, "fp32", TEXTS)
+    assert same == 1
+    assert errors.max() < 1e-3
+
+
+@pytest.mark.parametrize("precision", ["int8", "bf16"])
+def test_bundled_model_in_low_precision_stays_close(precision):
+    same, errors = compare(BUNDLED, precision, TEXTS)
+    assert same >= 0.95
+    assert errors.mean() < 0.01
+    assert errors.max() < 0.4
+
+
+@pytest.mark.parametrize(
+    ("kind", "model_format", "config"),
+    [
+        ("mt5", "lego", {"feed_forward_proj": "gated-gelu"}),
+        ("t5", "lego", {"feed_forward_proj": "gated-gelu", "tie_word_embeddings": False}),
+        ("t5", "compact", {"feed_forward_proj": "relu"}),
+        ("mt5", "gas", {"feed_forward_proj": "gated-silu"}),
+    ],
+)
+def test_other_architectures_and_formats_equal_transformers(tmp_path, kind, model_format, config):
+    folder = random_checkpoint(tmp_path, kind, model_format, **config)
+    # In GAS a comma always closes a span, which the constraints above do not model.
+    texts = [text.replace(",", ".") if model_format == "gas" else text for text in TEXTS[:24]]
+    same, errors = compare(folder, "fp32", texts)
+    assert same == 1
+    assert errors.max() < 1e-3
+    assert compare(folder, "int8", texts)[1].mean() < 0.1
+
+
+def test_rows_that_finish_between_checks_as_on_a_gpu_change_nothing():
+    engine = Extractor.load(device="cpu", precision="fp32")
+    prompts = [engine.codec.prompt(read_words(text)) for text in TEXTS]
+    expected = [answer.tokens for answer in engine.decoder.generate(prompts)]
+    engine.decoder.network.ops.steps_between_checks = 4
+    assert [answer.tokens for answer in engine.decoder.generate(prompts)] == expected
