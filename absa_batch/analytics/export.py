@@ -6,6 +6,7 @@ from pathlib import Path
 
 import duckdb
 
+from absa_batch.analytics.query import querying
 from absa_batch.core.database import quote
 from absa_batch.core.errors import RequestError
 from absa_batch.core.places import Place
@@ -69,6 +70,7 @@ def require_hotel(db: duckdb.DuckDBPyConnection, hotel: str) -> None:
         raise RequestError(f"The store has no hotel {hotel!r}. The reviews view has each hotel_id.")
 
 
+@querying()
 def export(db: duckdb.DuckDBPyConnection, out: Path, form: str | None = None, hotel: str | None = None) -> None:
     """Write the views to `out`, which is a folder for Parquet. Without `form`, its ending decides."""
     form = form or _FORMAT_OF_ENDING.get(out.suffix.lower())

@@ -3,7 +3,8 @@
 import shutil
 import sys
 import tempfile
-from contextlib import redirect_stdout
+from collections.abc import Iterator
+from contextlib import contextmanager, redirect_stdout
 from pathlib import Path
 
 import duckdb
@@ -16,6 +17,15 @@ FORMATS = ("table", "csv", "json", "parquet")
 
 _TABLE_ROWS = 1000
 _COPY_OPTIONS = {"csv": "format csv", "json": "format json, array true", "parquet": "format parquet, compression zstd"}
+
+
+@contextmanager
+def querying() -> Iterator[None]:
+    """DuckDB's first line names what is wrong with a query, or the file that it cannot read."""
+    try:
+        yield
+    except duckdb.Error as error:
+        raise RequestError(first_line(error)) from error
 
 
 def _write(db: duckdb.DuckDBPyConnection, result: duckdb.DuckDBPyRelation, form: str, path: Path) -> None:
@@ -47,15 +57,13 @@ def run_query(db: duckdb.DuckDBPyConnection, query: str, form: str | None = None
         raise RequestError("Parquet is binary. Add --out FILE.")
     with tempfile.TemporaryDirectory(prefix="absa-batch-") as folder:
         path = Path(folder) / "result"
-        try:
+        with querying():
             result = None
             for statement in db.extract_statements(query):
                 result = db.sql(statement)
             if result is None:
                 return
             _write(db, result, form, path)
-        except duckdb.Error as error:
-            raise RequestError(first_line(error)) from error
         if out is None:
             with path.open("rb") as file:
                 shutil.copyfileobj(file, sys.stdout.buffer)

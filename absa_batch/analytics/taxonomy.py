@@ -1,7 +1,9 @@
 """A taxonomy file, as the small lookup tables that the views join to."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections import defaultdict
+from collections.abc import Collection, Iterator
+from itertools import product
 from pathlib import Path
 from typing import Literal
 
@@ -13,9 +15,8 @@ from absa_batch.core.settings import Settings, load_settings
 DEFAULT = Path(__file__).with_name("taxonomy.yaml")
 
 Label = dict[Literal["en", "id"], str]
-Rows = list[dict[str, object]]
+Rows = list[tuple[str | None, ...]]
 
-_MAX_TERM_WORDS = 3
 _MIN_TYPO_LETTERS = 6
 
 
@@ -63,63 +64,80 @@ class Taxonomy(Settings, frozen=True, kw_only=True):
             for term in _terms(",".join([category.leading_aspects, category.aspects, category.broad_aspects])):
                 if owners.setdefault(term, name) != name:
                     raise ValueError(f"the aspect {term!r} is in both {owners[term]} and {name}")
-            for term in [*owners, *_terms(category.opinions)]:
-                if term.count(" ") >= _MAX_TERM_WORDS:
-                    raise ValueError(f"the term {term!r} has more than {_MAX_TERM_WORDS} words")
-
-    def tables(self) -> dict[str, tuple[str, Rows]]:
-        """Each table's columns and rows."""
-        typed = {form: " ".join(_words(word)) for word, forms in self.spellings.items() for form in _terms(forms)}
-
-        def standard(listed: str) -> list[str]:
-            return [" ".join(typed.get(word, word) for word in term.split()) for term in _terms(listed)]
-
-        categories: Rows = []
-        aspects: Rows = []
-        opinions: Rows = []
-        for position, (name, category) in enumerate(self.categories.items()):
-            department = self.departments[category.department]
-            categories.append(
-                {"category": name, "position": position, "department": category.department}
-                | {f"label_{language}": category.label.get(language, name) for language in ("en", "id")}
-                | {f"department_{language}": label for language, label in department.items()}
-            )
-            for rank, listed in enumerate([category.leading_aspects, category.aspects, category.broad_aspects]):
-                aspects += [{"term": term, "category": name, "rank": rank} for term in standard(listed)]
-            rule = {"category": name, "replaces": category.replaces, "adds": category.adds}
-            opinions += [{"term": term, **rule} for term in standard(category.opinions)]
-        known = {word for row in aspects + opinions for word in str(row["term"]).split()}
-        return {
-            "categories": (
-                "category varchar, position integer, label_en varchar, label_id varchar, department varchar,"
-                "department_en varchar, department_id varchar",
-                categories,
-            ),
-            "taxonomy.aspects": ("term varchar, category varchar, rank integer", aspects),
-            "taxonomy.opinions": ("term varchar, category varchar, replaces varchar[], adds boolean", opinions),
-            "taxonomy.spellings": (
-                "typed varchar, word varchar",
-                [{"typed": form, "word": word} for form, word in _spellings(sorted(known), typed).items()],
-            ),
-        }
+            for term in _terms(category.opinions):
+                if " " in term:
+                    raise ValueError(f"the opinion {term!r} is more than one word")
 
 
 def _slips(word: str) -> Iterator[str]:
     """The word with a letter dropped, doubled or swapped. Short words would become other words."""
-    for i in range(1, len(word) if len(word) >= _MIN_TYPO_LETTERS else 0):
+    for i in range(1, len(word) - 1 if len(word) >= _MIN_TYPO_LETTERS else 0):
         yield word[:i] + word[i] + word[i:]
-        if i < len(word) - 1:
-            yield word[:i] + word[i + 1 :]
-            yield word[:i] + word[i + 1] + word[i] + word[i + 2 :]
+        yield word[:i] + word[i + 1 :]
+        yield word[:i] + word[i + 1] + word[i] + word[i + 2 :]
+    if word.endswith("an") and len(word) >= _MIN_TYPO_LETTERS:
+        yield word[:-1]  # "makananya" loses its last n along with the suffix.
 
 
-def _spellings(known: Iterable[str], typed: Mapping[str, str]) -> dict[str, str]:
-    """From each form to its standard word. Surer readings overwrite guesses."""
-    exact = {word: word for word in known} | dict(typed)
-    slips = {slip: word for word in known for slip in _slips(word)}
-    # "makananya" loses its last n along with the suffix.
-    slips |= {word[:-1]: word for word in known if word.endswith("an") and len(word) >= _MIN_TYPO_LETTERS}
-    return slips | {f"{word}s": word for word in known if len(word) > 2} | exact
+class Lookups:
+    """A taxonomy, with every term in its standard spelling."""
+
+    def __init__(self, taxonomy: Taxonomy) -> None:
+        self._taxonomy = taxonomy
+        self._typed = {
+            form: " ".join(_words(word)) for word, forms in taxonomy.spellings.items() for form in _terms(forms)
+        }
+        self.aspects = {
+            kind: {term: name for name, c in taxonomy.categories.items() for term in self._standard(getattr(c, kind))}
+            for kind in ("leading_aspects", "aspects", "broad_aspects")
+        }
+        """For each kind of aspect term, each term's category."""
+
+    def _standard(self, listed: str) -> list[str]:
+        return [" ".join(self._typed.get(word, word) for word in term.split()) for term in _terms(listed)]
+
+    def _spellings(self, terms: Collection[str]) -> dict[str, str]:
+        """From each form to its standard one. Surer readings overwrite guesses."""
+        words = sorted({word for term in terms for word in term.split()})
+        exact = {term: term for term in [*words, *terms]} | self._typed
+        return (
+            {slip: word for word in words for slip in _slips(word)}
+            | {word + word[-1] * n: word for word in words for n in (1, 2, 3) if len(word) > 2}
+            | {f"{word}s": word for word in words if len(word) > 2}
+            | {form + suffix: word for form, word in exact.items() for suffix in ("nya", " nya")}
+            | exact
+        )
+
+    def tables(self) -> dict[str, tuple[str, Rows]]:
+        """Each table's columns, which all hold text, and its rows."""
+        categories, departments = self._taxonomy.categories, self._taxonomy.departments
+        aspects = {term: name for terms in self.aspects.values() for term, name in terms.items()}
+        owners = defaultdict(list)
+        for name, category in categories.items():
+            for term in self._standard(category.opinions):
+                owners[term].append(name)
+        rules: Rows = []
+        for (term, names), aspect in product(owners.items(), categories):
+            first = next((name for name in names if aspect in categories[name].replaces), aspect)
+            second = next((name for name in names if categories[name].adds and name != first), None)
+            if first != aspect or second:
+                rules.append((term, aspect, first, second))
+        spellings = self._spellings([*aspects, *owners])
+        labelled: Rows = [
+            (name, *_labels(c.label, name), c.department, *_labels(departments[c.department], c.department))
+            for name, c in categories.items()
+        ]
+        return {
+            "categories": ("category label_en label_id department department_en department_id", labelled),
+            "taxonomy.aspects": ("term category", [*aspects.items()]),
+            "taxonomy.spellings": ("typed word", [*spellings.items()]),
+            "taxonomy.opinions": ("typed term", [(form, word) for form, word in spellings.items() if word in owners]),
+            "taxonomy.rules": ("term aspect_category category second_category", rules),
+        }
+
+
+def _labels(label: Label, name: str) -> tuple[str, str]:
+    return label.get("en", name), label.get("id", name)
 
 
 def load_taxonomy(path: Path | None = None) -> Taxonomy:

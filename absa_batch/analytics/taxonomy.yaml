@@ -1,7 +1,7 @@
 # How aspects and opinions become categories. It is applied when you query, so an edit needs no
 # rescoring. docs/taxonomy.md explains the rules.
 #
-# Terms have commas between them, and up to three words each. Write the plain form: capitals,
+# Terms have commas between them, and an opinion term is one word. Write the plain form: capitals,
 # -nya, an English plural, drawn-out endings and one-letter typos are handled for you.
 
 departments:
@@ -176,8 +176,8 @@ categories:
       location, access, view, scenery, beach, sea, ocean, sunset, sunrise, airport, neighborhood,
       surrounding, map, position
     opinions: >
-      strategis, dekat, jauh, pusat kota, tengah kota, dijangkau, diakses, ditemukan, dicari, strategic,
-      near, close to, located, central, walking distance
+      strategis, dekat, jauh, pusat, dijangkau, diakses, ditemukan, dicari, strategic,
+      near, located, central, distance
 
   price:
     label: {en: Price, id: Harga}

@@ -8,7 +8,7 @@ from pathlib import Path
 import duckdb
 import msgspec
 
-from absa_batch.analytics.taxonomy import Taxonomy, load_taxonomy
+from absa_batch.analytics.taxonomy import Lookups, Taxonomy, load_taxonomy
 from absa_batch.core.database import file_list, open_database, quote
 from absa_batch.core.errors import RequestError
 from absa_batch.core.places import Place
@@ -35,11 +35,14 @@ def _types(columns: str) -> dict[str, str]:
     return dict(map(str.split, columns.split(",")))
 
 
-def _add_taxonomy(db: duckdb.DuckDBPyConnection, taxonomy: Taxonomy) -> None:
+def _add_taxonomy(db: duckdb.DuckDBPyConnection, lookups: Lookups) -> None:
     db.execute("create schema taxonomy")
-    for name, (columns, rows) in taxonomy.tables().items():
-        data, shape = (quote(msgspec.json.encode(value).decode()) for value in (rows, [_types(columns)]))
-        db.execute(f"create table {name} as select unnest(from_json({data}, {shape}), max_depth := 2)")
+    for name, (columns, rows) in lookups.tables().items():
+        cells = ", ".join(f"cells[{i}] as {column}" for i, column in enumerate(columns.split(), start=1))
+        data = quote(msgspec.json.encode(rows).decode())
+        db.execute(
+            f"""create table {name} as select {cells} from unnest(from_json({data}, '[["varchar"]]')) as _ (cells)"""
+        )
 
 
 def _add_runs(db: duckdb.DuckDBPyConnection, place: Place, as_of_run: int | None) -> None:
@@ -56,7 +59,7 @@ def _add_runs(db: duckdb.DuckDBPyConnection, place: Place, as_of_run: int | None
         db.execute(f"create table runs ({_RUN_COLUMNS})")
 
 
-def _placeholders(taxonomy: Taxonomy, kept: list[str]) -> dict[str, str]:
+def _placeholders(taxonomy: Taxonomy, lookups: Lookups, kept: list[str]) -> dict[str, str]:
     """SQL for the `{names}` in the files. Patterns are literals, as DuckDB compiles those only once."""
     found = (
         f"{{'kind': {quote(kind)}, 'words': regexp_extract(affirmed, {quote(pattern)})}}"
@@ -64,8 +67,11 @@ def _placeholders(taxonomy: Taxonomy, kept: list[str]) -> dict[str, str]:
     )
     # Names of kept columns hold only letters, digits and underscores.
     return {
+        **{
+            kind: quote(rf"\b(?:{'|'.join(sorted(terms, key=len, reverse=True)) or '$x'})\b")
+            for kind, terms in lookups.aspects.items()
+        },
         "kept": " ".join(f'extra[{quote(column)}] as "{column}",' for column in kept),
-        "kept_names": " ".join(f'"{column}",' for column in kept),
         "kept_list": f"[{', '.join(map(quote, kept))}]",
         "categories": f"({', '.join(map(quote, taxonomy.categories))})",
         "any_alert": quote(taxonomy.alerts.any_pattern()),
@@ -86,8 +92,11 @@ def connect(
     Store(place).attach(db, as_of_run)
     _add_runs(db, place, as_of_run)
     terms = load_taxonomy(Path(taxonomy) if taxonomy else None)
-    _add_taxonomy(db, terms)
-    filled = _placeholders(terms, [name for report in recent_reports(place, 1) for name in report.kept_columns])
+    lookups = Lookups(terms)
+    _add_taxonomy(db, lookups)
+    filled = _placeholders(
+        terms, lookups, [name for report in recent_reports(place, 1) for name in report.kept_columns]
+    )
     for name in _SQL_FILES:
         sql = files(__package__).joinpath(f"sql/{name}.sql").read_text(encoding="utf-8")
         db.execute(re.sub(r"\{([a-z_]+)\}", lambda match: filled[match[1]], sql))

@@ -12,7 +12,7 @@ _S3_PROTOCOL = "arrows3"
 def open_database(**config: str) -> duckdb.DuckDBPyConnection:
     """A new in-memory database."""
     db = duckdb.connect(config={"autoinstall_known_extensions": False, **config})
-    db.execute("set enable_progress_bar = false")
+    db.execute("set enable_progress_bar = false; set parquet_metadata_cache = true")
     return db
 
 

@@ -9,7 +9,7 @@ import regex
 
 _LETTERS = r"[\p{L}\p{N}][\p{L}\p{M}\p{N}]*"
 _JOINER = r"(?:[-'’]|(?<=\d)[.,:](?=\d))"  # check-in, don't, 20.00
-_MARKS = r"[^\s\p{L}\p{N}\p{Cf}\p{Cc}]"
+_MARKS = r"[^\s\p{L}\p{N}\p{Cf}\p{Cc}\p{Cs}]"
 _WORD = regex.compile(rf"{_LETTERS}(?:{_JOINER}{_LETTERS})*|{_MARKS}(?:{_MARKS}|\u200d)*")
 _FULL_STOP = regex.compile(r"[.!?…。\p{So}\p{Extended_Pictographic}]")
 

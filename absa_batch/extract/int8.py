@@ -10,6 +10,8 @@ from absa_batch.extract.ops import Keys, Matrix, TorchOps
 # Without VNNI, oneDNN adds pairs of byte products in 16 bits. Full 8-bit weights would overflow
 # there and give wrong sums, while 7-bit weights are exact everywhere: 2 * 255 * 63 < 2 ** 15.
 _MAX_WEIGHT = 63
+# oneDNN prepares anew for each number of rows and remembers only so many, so rows are padded.
+_ROW_STEP = 16
 
 
 class Int8Matrix:
@@ -21,27 +23,28 @@ class Int8Matrix:
         self._packed = torch.ops.onednn.qlinear_prepack(rounded, None)
         self._zero_points = torch.zeros(len(weight), dtype=torch.long)
 
-    def _product(self, x: Tensor, norm_eps: float) -> tuple[Tensor, kernels.Floats]:
+    def _product(self, x: Tensor, norm_eps: float) -> tuple[kernels.Floats, kernels.Floats]:
         """The product before each row's scale, and those scales."""
-        rounded, scales = np.empty(x.shape, np.uint8), np.empty(len(x), np.float32)
+        rows, width = x.shape
+        rounded, scales = np.empty((rows + -rows % _ROW_STEP, width), np.uint8), np.empty(rows, np.float32)
         kernels.quantise(x.numpy(), norm_eps, rounded, scales)
         product = torch.ops.onednn.qlinear_pointwise.default(
             *(torch.from_numpy(rounded), 1.0, kernels.ZERO_POINT),
             *(self._packed, self._scales, self._zero_points, None),
             *(1.0, 0, torch.float32, "none", [], ""),
         )
-        return product, scales
+        return product.numpy()[:rows], scales
 
     def __call__(self, x: Tensor, norm_eps: float = 0.0) -> Tensor:
         """`x @ weight.T`, after an RMS norm of `x` when `norm_eps` is given."""
         product, scales = self._product(x, norm_eps)
-        kernels.scale_rows(product.numpy(), scales)
-        return product
+        kernels.scale_rows(product, scales)
+        return torch.from_numpy(product)
 
     def add_to(self, total: Tensor, x: Tensor) -> None:
         """`total += x @ weight.T`."""
         product, scales = self._product(x, 0.0)
-        kernels.add_scaled_rows(total.numpy(), product.numpy(), scales)
+        kernels.add_scaled_rows(total.numpy(), product, scales)
 
 
 class Int8Ops(TorchOps):

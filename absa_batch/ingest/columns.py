@@ -54,4 +54,7 @@ def candidates(header: Sequence[str], options: DumpOptions) -> dict[Field, list[
         wanted += [name for name in map(plain, usual.split()) if name not in claimed]
         if best := next((name for name in wanted if name in names), None):
             found[field] = [i for i, name in enumerate(names) if name == best]
+    # Map-site scrapers, which write a place id, call the place's name its title.
+    if "placeid" in names and "title" not in claimed and "title" in found and names[found["title"][0]] == "title":
+        found.setdefault("hotel_name", found.pop("title"))
     return found

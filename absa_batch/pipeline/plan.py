@@ -29,7 +29,8 @@ log = logging.getLogger(__name__)
 _FETCH_ROWS = 32_768
 _ROW_CHARS = 20
 """What a row costs beyond its text, in characters."""
-_RESERVED = {*SCHEMA.names, *(field.name for field in TRIPLET), "category", "aspect_norm", "num_triplets"}
+_VIEW_COLUMNS = "category second_category aspect_norm num_triplets praise_confidence complaint_confidence"
+_RESERVED = {*SCHEMA.names, *(field.name for field in TRIPLET), *_VIEW_COLUMNS.split()}
 
 
 class Refusals(NamedTuple):

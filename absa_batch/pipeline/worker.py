@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from absa_batch.core.errors import AbsaError, first_line
+from absa_batch.core.errors import AbsaError, RequestError, RetryableError, first_line
 from absa_batch.core.places import Place
 from absa_batch.pipeline.plan import Shard
 from absa_batch.pipeline.scorer import ModelSpec, Sandbox, Verdict, judge
@@ -56,7 +56,10 @@ def score_shard(shard: Shard, spec: ModelSpec, store: Place, sandbox: Sandbox | 
     """Score the shard's open rows. A shard that was begun before may hold a row that kills."""
     begun = Place(f"{shard.file.path}.begun", shard.file.on_s3)
     suspect = begun.exists()
-    rows = pq.read_table(pa.BufferReader(shard.file.read_bytes()), use_threads=False)
+    try:
+        rows = pq.read_table(pa.BufferReader(shard.file.read_bytes()), use_threads=False)
+    except RequestError as error:
+        raise RetryableError(f"{error} Another run took over, or this node cannot see the store.") from error
     begun.write_bytes(b"")
     settled, fresh = rows.filter(rows["outcome"].is_valid()), rows.filter(rows["outcome"].is_null())
     texts = fresh["text"].to_pylist()

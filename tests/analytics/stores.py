@@ -9,6 +9,9 @@ from absa_batch.store.runs import RunReport, save_report
 from absa_batch.store.schema import SCHEMA
 from absa_batch.store.table import Store, write_data_file
 
+# The others are names that the views also use inside.
+KEPT = ["city", "segment", "period", "kind", "words", "place", "rank", "phrase"]
+
 
 def review(hotel, *facts, day="2026-03-10", rating=None, text=None, city=None, **columns):
     """Each fact reads "aspect|opinion|+" or "|opinion|-", with a confidence after that if it matters."""
@@ -44,5 +47,5 @@ def add_run(folder, reviews, outcome="done"):
     shared = {"revision": 1, "run_id": run_id, "first_run_id": run_id, "ingested_at": now}
     rows = [{"review_key": f"{run_id}-{i:05}", "review_id": f"r{i}"} | shared | row for i, row in enumerate(reviews)]
     store.commit([write_data_file(place, pa.Table.from_pylist(rows, SCHEMA))])
-    about = {"command": "score", "started_at": now, "model": "m1", "task": "aste", "kept_columns": ["city"]}
+    about = {"command": "score", "started_at": now, "model": "m1", "task": "aste", "kept_columns": KEPT}
     save_report(place, RunReport(run_id=run_id, outcome=outcome, **about))

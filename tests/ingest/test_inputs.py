@@ -185,6 +185,11 @@ def test_options_override_the_mapping(cli, score, query, dump, store):
     assert query("select hotel_id, kota_asal, aspect from triplets") == [("k1", "Solo", "Kamar")]
 
 
+def test_a_map_site_s_title_is_the_hotel_s_name(score, query, dump):
+    score(dump("x.csv", "title,placeId,reviewId,stars,text", ["Hotel Melati", "p1", "r1", 4, "Bagus"], ["Total"]))
+    assert query("select hotel_id, hotel_name, text from reviews") == [("p1", "Hotel Melati", "Bagus")]
+
+
 def test_a_column_that_first_appears_in_file_41_is_kept(score, query, tmp_path):
     for night in range(1, 42):
         row = {"review_id": night if night % 2 else str(night), "hotel_id": "h", "text": "..."}

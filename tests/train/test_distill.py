@@ -13,6 +13,7 @@ from absa_batch.core.records import Example, WordTriplet
 from absa_batch.extract.checkpoint import BUNDLED
 from absa_batch.train.labelled import write_labelled
 from absa_batch.train.loop import Schedule, fit
+from absa_batch.train.recombine import Recombination, recombine
 from absa_batch.train.spelling import Spelling
 from absa_batch.train.unlabelled import Source, draw_windows
 
@@ -75,6 +76,18 @@ def test_raw_copies_of_dev_reviews_never_reach_the_student(tmp_path):
     dev = [Example(text.split(), []) for text in ("kamar tidak bersih .", "ac di kamar kami tidak dingin .")]
     source = Source(path=str(tmp_path / "raw.parquet"), windows=9)
     assert draw_windows([source], dev, Spelling({"tidak": ["gak"]}), 40, 0) == [["Sarapan", "enak"]]
+
+
+def test_recombined_examples_flip_only_what_the_labels_show_to_flip():
+    def labelled(text, sentiment):
+        return Example(text.split(), [WordTriplet((0, 1), (1, len(text.split())), sentiment)])
+
+    examples = [labelled("ac berisik", "negative"), labelled("air panas", "negative")] * 10
+    examples += [labelled("kamar tidak berisik", "positive"), labelled("kopi tidak panas", "negative")]
+    made = recombine(examples, Recombination(examples=50, negation="tidak", negated_share=1), 10, random.Random(0))
+    phrases = {(*words[a[0] : o[1]], sentiment) for words, triplets in made for a, o, sentiment in triplets}
+    assert phrases == {("ac", "tidak", "berisik", "positive")}
+    assert 7 <= max(len(example.words) for example in made) <= 10
 
 
 def fit_line(state_file, fail_at=None):

@@ -232,5 +232,5 @@ def gather(
         from hotels
         """,
     )
-    categories = _rows(db, "from categories order by position")
+    categories = _rows(db, "from categories order by rowid")
     return summary | {"hotels": list(hotels.values()), "categories": categories, "competitors": list(competitors)}

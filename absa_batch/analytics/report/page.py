@@ -11,11 +11,13 @@ import msgspec.yaml
 from duckdb import DuckDBPyConnection
 
 from absa_batch.analytics.export import require_hotel
+from absa_batch.analytics.query import querying
 from absa_batch.analytics.report.facts import gather
 from absa_batch.core.errors import RequestError
 from absa_batch.core.places import Place
 
 
+@querying()
 def write_report(
     db: DuckDBPyConnection,
     out: Path,

@@ -2,7 +2,9 @@
 -- report counts even where the model found no triplet. The patterns come from the taxonomy.
 create view alerts as
 with suspects as (
-    from reviews where status != 'empty' and regexp_matches(lower(text), {any_alert})
+    select review_key, review_id, hotel_id, review_date, date_precision, rating, text, first_run_id, ingested_at
+    from reviews
+    where status != 'empty' and regexp_matches(lower(text), {any_alert})
 ),
 
 searched as (
@@ -13,7 +15,7 @@ searched as (
     from suspects
 )
 
-select review_key, review_id, hotel_id, review_date, date_precision, rating, kind, words, text, first_run_id, ingested_at
+select * exclude (affirmed)
 from searched
 where words != '';
 

@@ -1,7 +1,10 @@
 -- One row for each review and category that it speaks of.
 create view review_categories as
 select
-    review_key, review_id, hotel_id, review_date, date_precision, rating, {kept_names}
+    review_key,
+    hotel_id,
+    -- As aggregates, these cost nothing in a query that does not use them.
+    any_value(columns(['review_id', 'review_date', 'date_precision', 'rating'] || {kept_list})) as "\0",
     category,
     max(confidence) filter (triplet_sentiment = 'positive') as praise_confidence,
     max(confidence) filter (triplet_sentiment = 'negative') as complaint_confidence,
@@ -12,4 +15,4 @@ select
         else 'neutral'
     end as sentiment
 from (select * rename (sentiment as triplet_sentiment) from staging.mentions)
-group by review_key, review_id, hotel_id, review_date, date_precision, rating, {kept_names} category;
+group by review_key, hotel_id, category;

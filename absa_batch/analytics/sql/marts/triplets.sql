@@ -1,40 +1,66 @@
 -- One row for each triplet of a current review.
 --
--- DuckDB runs a correlated subquery once for each distinct value that passes the query's filters.
--- So the taxonomy costs little for one hotel, and each phrase is read once for all of them.
+-- The taxonomy is applied by joins to small tables, with no grouping or subquery, so that a filter
+-- on the hotel reaches the files. Most aspects are found whole, and only the rest are split.
 create view triplets as
-with unnested as (
+with unnested as not materialized (
     select
         * exclude (text, status, reason, rating_raw, num_triplets, extra, triplets),
         unnest(triplets, recursive := true)
     from staging.reviews
 ),
 
-by_aspect as (
+split as not materialized (
     select
         unnested.*,
-        coalesce(reading.standard, lower(aspect)) as aspect_norm,
-        case when aspect is null then 'general' else coalesce(reading.category, 'other') end as aspect_category
+        whole.word as "whole aspect",
+        case when whole.word is null then taxonomy.bare_words(aspect) end as "aspect words",
+        string_split(lower(opinion), ' ') as "opinion words"
     from unnested
-    left join lateral (
-        select any_value(standard) as standard, arg_min(category, (rank, place, -size)) as category
-        from taxonomy.standard_phrase(aspect), taxonomy.phrase_terms(standard)
-        left join taxonomy.aspects using (term)
-    ) as reading on true
+    left join taxonomy.spellings as whole on whole.typed = lower(aspect)
+),
+
+standardised as not materialized (
+    select
+        split.* exclude ("whole aspect", "aspect words", "opinion words"),
+        coalesce(
+            "whole aspect",
+            nullif(concat_ws(
+                ' ',
+                coalesce(a1.word, "aspect words"[1]),
+                coalesce(a2.word, "aspect words"[2]),
+                coalesce(a3.word, "aspect words"[3]),
+                case when len("aspect words") > 3 then array_to_string("aspect words"[4:], ' ') end
+            ), ''),
+            lower(aspect)
+        ) as aspect_norm,
+        coalesce(o1.term, o2.term, o3.term, o4.term) as "opinion term"
+    from split
+    left join taxonomy.spellings as a1 on a1.typed = "aspect words"[1]
+    left join taxonomy.spellings as a2 on a2.typed = "aspect words"[2]
+    left join taxonomy.spellings as a3 on a3.typed = "aspect words"[3]
+    left join taxonomy.opinions as o1 on o1.typed = "opinion words"[1]
+    left join taxonomy.opinions as o2 on o2.typed = "opinion words"[2]
+    left join taxonomy.opinions as o3 on o3.typed = "opinion words"[3]
+    left join taxonomy.opinions as o4 on o4.typed = "opinion words"[-1]
+),
+
+by_aspect as not materialized (
+    select
+        standardised.*,
+        coalesce(whole.category, part.category, if(aspect is null, 'general', 'other')) as "aspect category"
+    from standardised
+    left join taxonomy.aspects as whole on whole.term = aspect_norm
+    left join taxonomy.aspects as part
+        on part.term = case when whole.term is null then taxonomy.deciding_term(aspect_norm) end
 )
 
 select
-    by_aspect.* exclude (aspect_category),
-    coalesce(reading.replacement, aspect_category) as category,
-    nullif(reading.addition, coalesce(reading.replacement, aspect_category)) as second_category
+    by_aspect.* exclude ("opinion term", "aspect category"),
+    coalesce(rules.category, "aspect category") as category,
+    rules.second_category
 from by_aspect
-left join lateral (
-    select
-        arg_min(category, (place, -size, category)) filter (list_contains(replaces, aspect_category)) as replacement,
-        arg_min(category, (place, -size, category)) filter (adds) as addition
-    from taxonomy.standard_phrase(opinion), taxonomy.phrase_terms(standard)
-    join taxonomy.opinions using (term)
-) as reading on true;
+left join taxonomy.rules on rules.term = "opinion term" and rules.aspect_category = "aspect category";
 
 -- One row for each triplet and category that it counts toward.
 create view staging.mentions as

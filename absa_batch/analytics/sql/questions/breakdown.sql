@@ -29,7 +29,7 @@ totals as (
 
 mentions as (
     select
-        period, segment, category,
+        base.period, base.segment, category,
         count(*) filter (praise_confidence >= min_confidence) as praises,
         count(*) filter (complaint_confidence >= min_confidence) as complaints
     from review_categories
