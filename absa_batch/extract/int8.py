@@ -1,39 +1,59 @@
 """The int8 operations, right on every x86 processor."""
 
+from collections.abc import Callable
+
 import numpy as np
 import torch
+from llvmlite.binding import get_host_cpu_features
+from numpy.typing import NDArray
 from torch import Tensor
 
-from absa_batch.extract import kernels
+from absa_batch.extract import avx2, kernels
 from absa_batch.extract.ops import Keys, Matrix, TorchOps
 
-# Without VNNI, oneDNN adds pairs of byte products in 16 bits. Full 8-bit weights would overflow
+# Without VNNI, pairs of byte products are added in 16 bits. Full 8-bit weights would overflow
 # there and give wrong sums, while 7-bit weights are exact everywhere: 2 * 255 * 63 < 2 ** 15.
 _MAX_WEIGHT = 63
-# oneDNN prepares anew for each number of rows and remembers only so many, so rows are padded.
-_ROW_STEP = 16
+_SMALL_MATRIX = 1 << 19
+
+Product = Callable[[NDArray[np.uint8]], kernels.Floats]
+
+
+def _onednn(weights: Tensor, scales: Tensor) -> Product:
+    packed = torch.ops.onednn.qlinear_prepack(weights, None)
+    fixed = (1.0, kernels.ZERO_POINT, packed, scales, torch.zeros(len(weights), dtype=torch.long), None)
+    output = (1.0, 0, torch.float32, "none", [], "")
+    return lambda x: torch.ops.onednn.qlinear_pointwise.default(torch.from_numpy(x), *fixed, *output).numpy()
+
+
+def _avx2(weights: Tensor, scales: Tensor) -> Product:
+    starts = -kernels.ZERO_POINT * weights.sum(1, dtype=torch.int32)
+    fixed = (avx2.pack(weights.numpy()), starts.numpy(), scales.numpy())
+    return lambda x: avx2.product(x, *fixed)
+
+
+def _suits_avx2(weights: Tensor) -> bool:
+    fits = len(weights) % avx2.TILE_COLUMNS == 0 and weights.shape[1] % avx2.GROUP == 0
+    plain_avx2 = torch.backends.cpu.get_cpu_capability() == "AVX2" and not get_host_cpu_features().get("avxvnni")
+    return fits and plain_avx2 and weights.numel() <= _SMALL_MATRIX
 
 
 class Int8Matrix:
     """Weights rounded for each output feature, applied to inputs rounded for each row."""
 
     def __init__(self, weight: Tensor) -> None:
-        self._scales = weight.abs().amax(1).clamp(min=1e-20) / _MAX_WEIGHT
-        rounded = (weight / self._scales[:, None]).round().to(torch.int8)
-        self._packed = torch.ops.onednn.qlinear_prepack(rounded, None)
-        self._zero_points = torch.zeros(len(weight), dtype=torch.long)
+        scales = weight.detach().abs().amax(1).clamp(min=1e-20) / _MAX_WEIGHT
+        rounded = (weight / scales[:, None]).round().to(torch.int8)
+        # Rows are padded: to whole tiles, or because oneDNN prepares anew for each number of them.
+        build, self._row_step = (_avx2, avx2.TILE_ROWS) if _suits_avx2(rounded) else (_onednn, 16)
+        self._multiply = build(rounded, scales)
 
     def _product(self, x: Tensor, norm_eps: float) -> tuple[kernels.Floats, kernels.Floats]:
         """The product before each row's scale, and those scales."""
         rows, width = x.shape
-        rounded, scales = np.empty((rows + -rows % _ROW_STEP, width), np.uint8), np.empty(rows, np.float32)
+        rounded, scales = np.empty((rows + -rows % self._row_step, width), np.uint8), np.empty(rows, np.float32)
         kernels.quantise(x.numpy(), norm_eps, rounded, scales)
-        product = torch.ops.onednn.qlinear_pointwise.default(
-            *(torch.from_numpy(rounded), 1.0, kernels.ZERO_POINT),
-            *(self._packed, self._scales, self._zero_points, None),
-            *(1.0, 0, torch.float32, "none", [], ""),
-        )
-        return product.numpy()[:rows], scales
+        return self._multiply(rounded)[:rows], scales
 
     def __call__(self, x: Tensor, norm_eps: float = 0.0) -> Tensor:
         """`x @ weight.T`, after an RMS norm of `x` when `norm_eps` is given."""
@@ -48,7 +68,7 @@ class Int8Matrix:
 
 
 class Int8Ops(TorchOps):
-    """oneDNN's matrix products, with numba kernels between them."""
+    """Matrix products in int8, with numba kernels between them."""
 
     def __init__(self) -> None:
         super().__init__(torch.device("cpu"), torch.float32)

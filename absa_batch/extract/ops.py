@@ -63,9 +63,9 @@ class TorchOps:
     def __init__(self, device: torch.device, dtype: torch.dtype) -> None:
         self.device, self.dtype = device, dtype
         on_cpu = device.type == "cpu"
-        self.batch_tokens = 16_384 if on_cpu else 131_072
+        self.batch_tokens = 8192 if on_cpu else 131_072
         """Prompt tokens decoded together, for a model of the bundled one's size."""
-        self.encoder_tokens = 1024 if on_cpu else self.batch_tokens
+        self.encoder_tokens = 512 if on_cpu else self.batch_tokens
         """Prompt tokens encoded together. On a CPU they should stay in its cache."""
         self.steps_between_checks = 1 if on_cpu else 4
         """Asking which rows have finished makes the host wait for a GPU."""

@@ -6,12 +6,15 @@ import sys
 import pytest
 import torch
 
+from absa_batch.extract import int8
 from absa_batch.extract.int8 import Int8Matrix
 
 pytestmark = pytest.mark.skipif(platform.machine() != "x86_64", reason="int8 is for x86")
 
 
-def test_the_largest_products_do_not_overflow():
+@pytest.mark.parametrize("product", ["onednn", "avx2"])
+def test_the_largest_products_do_not_overflow(monkeypatch, product):
+    monkeypatch.setattr(int8, "_suits_avx2", lambda _: product == "avx2")
     torch.manual_seed(0)
     weight = torch.cat([torch.ones(16, 384), -torch.ones(16, 384), torch.randn(32, 384).sign()])
     x = torch.cat([torch.ones(3, 384), -torch.ones(3, 384), torch.randn(10, 384).sign()])
@@ -32,3 +35,12 @@ def test_norm_and_residual_are_fused_correctly():
     total = torch.ones(6, 24)
     Int8Matrix(weight).add_to(total, normed)
     torch.testing.assert_close(total, 1 + normed @ weight.T, atol=0.06, rtol=0)
+
+
+def test_both_products_give_the_same_numbers(monkeypatch):
+    torch.manual_seed(0)
+    weight, x, results = torch.randn(48, 100), torch.randn(71, 100), []
+    for own in (False, True):
+        monkeypatch.setattr(int8, "_suits_avx2", lambda _, own=own: own)
+        results.append(Int8Matrix(weight)(x))
+    torch.testing.assert_close(*results, atol=0, rtol=1e-6)
