@@ -104,6 +104,7 @@ class Lookups:
             {slip: word for word in words for slip in _slips(word)}
             | {word + word[-1] * n: word for word in words for n in (1, 2, 3) if len(word) > 2}
             | {f"{word}s": word for word in words if len(word) > 2}
+            | {plural: word for word in words for plural in (f"{word}-{word}", f"{word}-{word}nya", f"{word} {word}")}
             | {form + suffix: word for form, word in exact.items() for suffix in ("nya", " nya")}
             | exact
         )

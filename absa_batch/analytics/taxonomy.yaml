@@ -250,7 +250,8 @@ alerts:
   denials_after: tidak/gak/ga/tdk/nggak ada, gaada, gada, nihil, free
   harmless: >
     gula semut, sarang semut, jalan tikus, mencuri perhatian, mencuri hati, stole my/our heart, stole the show,
-    snake fruit, ular tangga, tidak/gak/ga/tdk/nggak ada ... hilang/ilang
+    snake fruit, ular tangga, tv/channel/siaran/gambar/layar ... semut,
+    tidak/gak/ga/tdk/nggak ada ... hilang/ilang
 
 # Each standard spelling, and the other ways that it is written.
 spellings:

@@ -22,7 +22,7 @@ Product = Callable[[NDArray[np.uint8]], kernels.Floats]
 def _onednn(weights: Tensor, scales: Tensor) -> Product:
     packed = torch.ops.onednn.qlinear_prepack(weights, None)
     fixed = (1.0, kernels.ZERO_POINT, packed, scales, torch.zeros(len(weights), dtype=torch.long), None)
-    output = (1.0, 0, torch.float32, "none", [], "")
+    output: tuple[object, ...] = (1.0, 0, torch.float32, "none", [], "")
     return lambda x: torch.ops.onednn.qlinear_pointwise.default(torch.from_numpy(x), *fixed, *output).numpy()
 
 

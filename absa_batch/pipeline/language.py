@@ -17,7 +17,12 @@ _COMMON_WORDS = {
 }
 _COMMON = {language: frozenset(words.split()) for language, words in _COMMON_WORDS.items()}
 _MIN_PERCENT = 80
-_MIN_LATIN_WORDS = 3
+_SURE_LATIN_WORDS = 8
+# A shorter text in Latin letters must also hold one of these.
+_FOREIGN_WORDS = frozenset(
+    """das der die und war ist sehr nicht zimmer het een zeer erg niet kamer le les très était est et pas
+    chambre muy los las el una habitación il molto è stanza muito não quarto bardzo çok rất""".split()
+)
 
 _LETTER = regex.compile(r"\p{L}")
 _LATIN_WORD = regex.compile(r"\p{Latin}+")
@@ -45,5 +50,6 @@ def foreign_language(text: str, known: Collection[str]) -> str | None:
     if sum(map(len, words)) < len(_LETTER.findall(text)) / 2:
         return language
     familiar = sum(word in _COMMON.get(other, ()) for word in words for other in known)
-    is_plain = language in _LATIN_LANGUAGES and len(words) >= _MIN_LATIN_WORDS and familiar <= len(words) // 20
+    is_sure = len(words) >= _SURE_LATIN_WORDS or not _FOREIGN_WORDS.isdisjoint(words)
+    is_plain = language in _LATIN_LANGUAGES and is_sure and familiar <= len(words) // 20
     return language if is_plain else None

@@ -6,6 +6,7 @@ from tests.analytics.stores import review
 
 CASES = {
     "Kamarnya|luas": ("kamar", "room", None),
+    "Kamar-kamar|luas": ("kamar", "room", None),
     "kmr|sempit": ("kamar", "room", None),
     "kamar|kotor": ("kamar", "cleanliness", None),
     "kamar|kurang bersihhh": ("kamar", "cleanliness", None),
@@ -50,6 +51,7 @@ REPORTS = {
     "bebas nyamuk, tangganya tidak berbahaya": None,
     "No signs of bugs or ants, great rates": None,
     "sinyal hilang, pantai cantik": None,
+    "TV nya banyak semut": None,
     "tidak ada barang yang hilang": None,
     "dekorasinya mencuri perhatian": None,
 }

@@ -20,7 +20,7 @@ from absa_batch import connect
 from absa_batch.extract.checkpoint import BUNDLED, Checkpoint
 from absa_batch.pipeline.actors import Pool, size_pool
 from absa_batch.pipeline.settings import ScoreSettings
-from tests.support import ROOT, SAMPLE, sabotage, spawn, write_reviews
+from tests.support import ROOT, SAMPLE, TEXTS, sabotage, spawn, write_reviews
 
 BIN = Path(sys.executable).parent
 
@@ -125,8 +125,10 @@ def test_ray_job_submit_carries_the_package_and_its_model(store, tmp_path):
 
 
 def test_a_node_lost_midway_loses_no_review(query, store, tmp_path, monkeypatch):
-    # Both actors wait inside a shard until the node has gone.
-    dump = write_reviews(tmp_path / "dump.parquet", 400, dict.fromkeys(range(120, 400, 20), "RACUN"))
+    # Shards go by hotel. The first finishes, and then both actors wait until the node has gone.
+    dump = write_reviews(
+        tmp_path / "dump.parquet", 400, {i: f"RACUN {TEXTS[0]} {TEXTS[1]}" for i in range(400) if i % 7 > 1}
+    )
     gone = tmp_path / "gone"
     env = sabotage(tmp_path / "site", f"while not os.path.exists('{gone}'): time.sleep(0.1)")
     monkeypatch.setenv("PYTHONPATH", env["PYTHONPATH"])

@@ -38,6 +38,7 @@ def test_a_night_unlike_recent_ones_is_flagged(score, query, dump, tmp_path):
         ("Das Zimmer war sehr sauber und das Frühstück war ausgezeichnet.", "de"),
         ("La chambre était sale et le personnel peu aimable.", "fr"),
         ("방이 깨끗하고 직원이 친절했어요", "ko"),
+        ("Das Zimmer war sehr sauber", "de"),
         ("房间很干净，服务很好", "zh"),
         ("Номер чистый, персонал очень вежливый\x00", "ru"),
     ],
@@ -49,6 +50,7 @@ def test_other_languages_are_marked(text, language):
 def test_slang_malay_and_mixed_text_are_scored():
     texts = [
         "mantul",
+        "Wuuiih kerennn cuantiikk polll",
         "gajelas bgt",
         "oke sip",
         "kmr apek, ac ga nyala",

@@ -1,3 +1,5 @@
+import shutil
+
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -7,7 +9,7 @@ from absa_batch import connect
 from absa_batch.core.places import Place
 from absa_batch.store import upkeep
 from absa_batch.store.table import Store
-from tests.support import SAMPLE, files_of
+from tests.support import ROOT, SAMPLE, files_of
 
 COLUMNS = "review_id,hotel_id,text"
 
@@ -26,6 +28,20 @@ def test_any_delta_reader_sees_the_same_rows(score, query, store):
     assert [(len(rows), sum(map(len, rows["triplets"].to_pylist())))] == query(
         "select count(*), sum(num_triplets) from reviews"
     )
+
+
+def test_a_store_of_format_1_opens_whole_and_goes_on(cli, score, query, store):
+    released = ROOT / "tests" / "store" / "released"
+    shutil.copytree(released / "format-1", store)
+    assert query("select text, rating, city, status from reviews order by 1") == [
+        ("...", 5, "Bandung", "empty"),
+        ("Kamar bersih", 5, "Bandung", "scored"),
+        ("Wifi lemot", 3, None, "scored"),
+    ]
+    assert query("select aspect, opinion, sentiment from triplets", as_of_run=1) == [("Kamar", "kotor", "negative")]
+    report = score(released / "1.csv", released / "2.csv")
+    assert [report[name] for name in ("unchanged", "outdated", "forgotten", "scored")] == [3, 1, 1, 0]
+    assert cli("compact", "--store", store).code == 0
 
 
 def test_a_file_that_was_never_committed_is_never_read(score, query, store):

@@ -21,7 +21,8 @@ left join mentions using (hotel_id, category);
 
 -- Adds the comparison of two complaint rates to each row of a table with the columns hotel_id,
 -- complaints, reviews, other_complaints and other_reviews. A hotel has many categories, and one of
--- them would often differ by luck, so each p-value is multiplied by their number (Bonferroni).
+-- them would often differ by luck, so each p-value is multiplied by the number tested (Bonferroni).
+-- A category with under five complaints in all is not tested, and so does not weaken the others.
 create macro staging.compared(pairs) as table
 select
     *,
@@ -32,7 +33,9 @@ select
     difference_high(complaints, reviews, other_complaints, other_reviews) as difference_high,
     fisher_p(complaints, reviews, other_complaints, other_reviews) as p_value,
     case
-        when p_value * count(*) over (partition by hotel_id) >= 0.05 or p_value is null then 'unclear'
+        when complaints + other_complaints < 5 or p_value is null then 'unclear'
+        when p_value * count(*) filter (complaints + other_complaints >= 5) over (partition by hotel_id) >= 0.05
+            then 'unclear'
         when difference > 0 then 'worse'
         else 'better'
     end as verdict
