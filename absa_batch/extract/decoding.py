@@ -16,6 +16,8 @@ from absa_batch.extract.network import Network
 
 _BUNDLED_KV_FLOATS = 768
 _MIN_BATCH_TOKENS = 2048
+_MIN_COLUMNS = 16
+"""torch sums a row shorter than a vector in another order, so a lone review would round differently."""
 _STRAGGLER_SHARE = 0.015
 
 
@@ -76,7 +78,7 @@ class Decoder:
         memory = network.encode(tokens_T, [lengths[g] for g in _groups(lengths, ops.encoder_tokens)])
 
         length_B = memory.prompt_keys.count_G
-        real_BS = torch.arange(max(lengths), device=ops.device) < length_B[:, None]
+        real_BS = torch.arange(max(_MIN_COLUMNS, *lengths), device=ops.device) < length_B[:, None]
         cursor = self.grammar.start(
             *(packed.new_zeros(real_BS.shape).masked_scatter_(real_BS, packed) for packed in (tokens_T, flags_T))
         )

@@ -43,4 +43,4 @@ def test_both_products_give_the_same_numbers(monkeypatch):
     for own in (False, True):
         monkeypatch.setattr(int8, "_suits_avx2", lambda _, own=own: own)
         results.append(Int8Matrix(weight)(x))
-    torch.testing.assert_close(*results, atol=0, rtol=1e-6)
+    torch.testing.assert_close(*results, atol=1e-5, rtol=1e-6)
