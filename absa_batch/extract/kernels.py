@@ -105,7 +105,6 @@ def attention(num_heads: int, head_width: int) -> Callable[..., Floats]:
     """Attention over unpadded sequences, compiled for one shape so that its inner loops unroll."""
     width = num_heads * head_width
 
-    @_kernel
     def attend(
         q_RD: Floats, kv_TD: Floats, q_count_G: Ints, k_start_G: Ints, k_count_G: Ints, bias_TH: Floats
     ) -> Floats:
@@ -143,4 +142,6 @@ def attention(num_heads: int, head_width: int) -> Callable[..., Floats]:
                 row += 1
         return out_RD
 
-    return cast(Callable[..., Floats], attend)
+    # Cached code is linked by name, so two shapes loaded into one process must not share one.
+    attend.__qualname__ = f"attend_{num_heads}x{head_width}"
+    return cast(Callable[..., Floats], _kernel(attend))

@@ -44,3 +44,17 @@ def test_both_products_give_the_same_numbers(monkeypatch):
         monkeypatch.setattr(int8, "_suits_avx2", lambda _, own=own: own)
         results.append(Int8Matrix(weight)(x))
     torch.testing.assert_close(*results, atol=1e-5, rtol=1e-6)
+
+
+def test_kernels_that_separate_processes_cached_load_together(tmp_path):
+    code = (
+        "import sys, numpy as np; from absa_batch.extract.kernels import attention\n"
+        "for heads in map(int, sys.argv[1:]):\n"
+        "    x, one = np.ones((1, heads * 24), 'f'), np.ones(1, int)\n"
+        "    out = attention(heads, 8)(x, x, one, one - 1, one, np.zeros((1, heads), 'f'))\n"
+        "    assert out.shape == (1, heads * 8) and np.allclose(out, 1)"
+    )
+    for shapes in ("2", "3", "232"):
+        subprocess.run(
+            [sys.executable, "-c", code, *shapes], env=os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}, check=True
+        )
