@@ -28,5 +28,5 @@ $(BIN)/pip:
 	touch $@
 
 .venv/.dev: pyproject.toml constraints.txt | $(BIN)/pip
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[bench,dev]'
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[train,bench,dev]'
 	touch $@ .venv/.plain

@@ -7,13 +7,19 @@ from absa_batch.core.errors import AbsaError, GateError, RequestError, Retryable
 
 if TYPE_CHECKING:
     from absa_batch.analytics.views import connect
+    from absa_batch.classify.classifier import Classifier
     from absa_batch.core.records import Triplet
     from absa_batch.extract.extractor import Extractor
 
-__all__ = ["AbsaError", "Extractor", "GateError", "RequestError", "RetryableError", "Triplet", "connect"]
+__all__ = ["AbsaError", "Classifier", "Extractor", "GateError", "RequestError", "RetryableError", "Triplet", "connect"]
 
 # Imported on first use, so that querying never loads torch and extracting never loads DuckDB.
-_HOMES = {"Extractor": "extract.extractor", "Triplet": "core.records", "connect": "analytics.views"}
+_HOMES = {
+    "Classifier": "classify.classifier",
+    "Extractor": "extract.extractor",
+    "Triplet": "core.records",
+    "connect": "analytics.views",
+}
 
 
 def __getattr__(name: str) -> object:

@@ -37,7 +37,7 @@ MAX_ANSWER_TOKENS = 128
 
 
 def ours(extractor: Extractor, prompts: Sequence[Prompt]) -> Callable[[], Ids]:
-    return lambda: [to_ids(answer.tokens).tolist() for answer in extractor.decoder.generate(prompts)]
+    return lambda: [to_ids(answer.tokens).tolist() for answer in extractor.answerer.decoder.generate(prompts)]
 
 
 def with_ctranslate2(translator, names: list[str], batch: int, prompts: Sequence[Prompt]) -> Callable[[], Ids]:

@@ -1,42 +1,56 @@
-# The bundled model: absa-batch distill configs/bundled.yaml --out runs/bundled
+# The bundled model: absa-batch distill configs/bundled.yaml --out runs/bundled --workers 2
 # Paths are relative to the working directory. docs/model.md says what goes in data/.
 seed: 1
-train: data/airy/train.txt
 dev: data/airy/dev.txt
 
-teacher:
-  encoder: FacebookAI/xlm-roberta-base
-  layers: 10
-  frozen_layers: 2
-  learning_rate: 6.0e-5
+tagger:
+  encoder: FacebookAI/xlm-roberta-large
+  layers: 18
+  frozen_layers: 4
+  rank: 32
+  # Airy's annotators pass over complaints that are told as a story. The `full` style labels them.
+  train:
+    - {path: data/airy/train.txt, style: air}
+    - {path: configs/stories.jsonl, style: full, repeats: 2}
+    - {path: data/english/oats_hotels/train.txt, style: full, examples: 500, max_span_words: 5}
+  learning_rate: 7.0e-4
   head_learning_rate: 1.0e-3
-  schedule: {epochs: 5, batch_tokens: 448, warmup: 0.06, decay: 0.8}
+  schedule: {epochs: 5, batch_tokens: 256, accumulation: 2, warmup: 0.05, decay: 0.8}
 
-# Complaints are rare in the map-site reviews, so low ratings get a share of their own.
+models: {bundled: 0.4}
+
 # Hotels whose id hashes below '3' are kept out of training, to test on.
 unlabelled:
-  - {path: data/more_texts.parquet, where: "origin = 'airy'", windows: 40000}
-  - {path: data/more_texts.parquet, where: "origin <> 'airy'", windows: 10000}
-  - {path: data/reviews/*.parquet, where: "rating <= 3 and md5(hotel_id) >= '3'", windows: 14000}
-  - {path: data/reviews/*.parquet, where: "rating > 3 and md5(hotel_id) >= '3'", windows: 26000}
+  - {path: data/more_texts.parquet, where: "origin = 'airy'", windows: 40000, style: air, sure: 0.97}
+  - path: data/reviews/*.parquet
+    where: rating <= 2 and md5(hotel_id) >= '3'
+    windows: 14000
+    style: full
+  - path: data/reviews/*.parquet
+    where: rating in (3, 4) and md5(hotel_id) >= '3'
+    windows: 6000
+    style: full
+  - path: data/reviews/*.parquet
+    where: rating = 5 and md5(hotel_id) >= '3'
+    windows: 8000
+    style: full
+    sure: 0.97
+  - path: data/reviews/*.parquet
+    where: rating <= 3 and md5(hotel_id) >= '3' and text ilike '% the %'
+    windows: 2000
+    style: full
 
 student:
   languages: [id, en]
-  vocab_size: 5000
-  width: 192
-  heads: 6
-  feed_forward_width: 384
-  encoder_layers: 4
-  decoder_layers: 2
-  gold_repeats: 3
-  recombined: {examples: 4000, from_epoch: 3, negation: tidak, negated_share: 0.15}
-  respell_rate: 0.3
-  resegment_rate: 0.04
-  tagging_weight: 1.0
-  matrix_learning_rate: 2.0e-3
-  learning_rate: 8.0e-3
-  weight_decay: 0.05
-  schedule: {epochs: 6, batch_tokens: 3500, warmup: 0.02, decay: 0.7}
+  start_from: bundled
+  train:
+    - {path: data/airy/train.txt, repeats: 2}
+    - {path: configs/stories.jsonl, repeats: 3}
+    - {path: data/english/oats_hotels/train.txt, max_span_words: 5}
+  recombined: {examples: 2500, negation: tidak, negated_share: 0.15}
+  roughened_share: 0.3
+  resegment_rate: 0.02
+  schedule: {epochs: 5, batch_tokens: 1750, accumulation: 2, warmup: 0.03, decay: 0.8}
 
 # Standard words and how guests type them. None of the informal forms is an English word.
 spelling:
@@ -96,3 +110,41 @@ spelling:
   tidak ada: [gada, gaada, gakada]
   tidak bisa: [gabisa, gbs, gakbisa]
   seprai: [sprei, seprei, sprey, sprai]
+  air: [aer]
+  ada: [adaa]
+  apa: [apah]
+  atau: [ato, atw]
+  agak: [agk, rada]
+  baik: [baek, baikk]
+  begitu: [gitu, bgtu]
+  buat: [bwt, bt]
+  cukup: [ckp, ckup]
+  datang: [dtg, dateng]
+  dingin: [dngin, dgin]
+  enak: [enk, enakk, uenak]
+  fasilitas: [fasilitass, fslts]
+  hangat: [anget]
+  jangan: [jgn, jngn]
+  jalan: [jln]
+  jelek: [jlk, jelekk]
+  kotor: [ktr, kotorr]
+  makanan: [mknan, mkanan, makann]
+  makan: [mkn]
+  memang: [emang, emg, mmg]
+  menginap: [nginep, nginap, mnginap]
+  nyaman: [nyamann, nyman, nymn]
+  orang: [org, orng]
+  padahal: [pdhl, pdhal]
+  panas: [pnas, pns]
+  pelayanan: [playanan, plyanan, pelayanaan]
+  pelayanannya: [pelayananya, playanannya, pelayanannyaa]
+  ramah: [ramahh, rmah]
+  ramai: [rame]
+  sarapan: [srapan, srpn]
+  sekarang: [skrg, skrng]
+  semoga: [smoga, smg]
+  terus: [trs, trus]
+  tetap: [ttp, tetep]
+  terima kasih: [makasih, trims, tks, mksh]
+  tolong: [tlg, tlng]
+  waktu: [wkt, wktu]

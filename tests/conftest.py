@@ -10,7 +10,7 @@ from hypothesis import settings
 
 from absa_batch import connect
 from absa_batch.cli.main import run
-from absa_batch.pipeline.ray_start import quiet_environment
+from absa_batch.core.ray_start import quiet_environment
 
 # Whatever starts Ray in a test inherits the switches that keep it off the network.
 _ray_home = tempfile.TemporaryDirectory()

@@ -13,7 +13,16 @@ from absa_batch.core.places import Place
 
 log = logging.getLogger(__name__)
 
-_BY_HOTEL = ("hotel_aspects", "hotel_terms", "alerts", "reviews", "review_categories", "triplets")
+_BY_HOTEL = (
+    "hotel_aspects",
+    "hotel_terms",
+    "hotel_sentiment",
+    "alerts",
+    "disagreements",
+    "reviews",
+    "review_categories",
+    "triplets",
+)
 _FORMAT_OF_ENDING = {".xlsx": "xlsx", ".duckdb": "duckdb", ".db": "duckdb", "": "parquet", ".parquet": "parquet"}
 _SHEET_ROWS = 1_048_575
 _CELL_CHARS = 32_767

@@ -20,6 +20,7 @@ _SQL_FILES = """
     staging/reviews staging/terms staging/statistics
     marts/reviews marts/triplets marts/review_categories staging/counts
     marts/hotel_aspects marts/hotel_terms marts/uncovered_terms marts/coverage marts/alerts
+    marts/hotel_sentiment marts/disagreements
     questions/top_mentions questions/changes questions/rating_impact questions/gaps questions/ranking
     questions/breakdown
 """.split()
@@ -28,6 +29,7 @@ _RUN_COLUMNS = """run_id bigint, command varchar, outcome varchar, error varchar
     seconds double, model varchar, task varchar, workers bigint, rows_read bigint, unchanged bigint,
     repeated bigint, outdated bigint, forgotten bigint, updated bigint, scored bigint, empty bigint,
     unsupported_language bigint, rejected bigint, unfinished bigint, edited bigint, triplets bigint,
+    classifier varchar, backfilled bigint,
     reviews_per_second double, triplets_per_review double, mean_confidence double, warnings varchar[]"""
 
 

@@ -19,7 +19,7 @@ def _store(parser: ArgumentParser) -> None:
 
 
 def _model(parser: ArgumentParser) -> None:
-    parser.add_argument("--model", metavar="NAME_OR_DIR", help="a fine-tuned mT5 or T5 (default: the bundled one)")
+    parser.add_argument("--model", metavar="NAME_OR_DIR", help="a fine-tuned model (default: the bundled one)")
     parser.add_argument("--model-format", metavar="NAME", help="lego or gas, for a model that records no format")
     parser.add_argument("--device", choices=["cpu", "cuda"], help="default: a GPU when there is one")
     parser.add_argument("--precision", help="int8, bf16 or fp32 (default: int8 on a CPU, bf16 on a GPU)")
@@ -28,6 +28,7 @@ def _model(parser: ArgumentParser) -> None:
 def _run(parser: ArgumentParser) -> None:
     _store(parser)
     _model(parser)
+    parser.add_argument("--classifier", metavar="DIR", help="also store each review's chance of being positive")
     parser.add_argument("--task", choices=["aste", "uabsa"], help="uabsa leaves out the opinion (default: aste)")
     parser.add_argument("--workers", type=int, metavar="N", help="Ray actors, or 0 for none (default: as pays)")
     parser.add_argument("--config", type=Path, metavar="FILE", help="a YAML file of settings; options override it")
@@ -55,8 +56,30 @@ def _views(parser: ArgumentParser) -> None:
     parser.add_argument("--as-of-run", type=int, metavar="RUN_ID", help="the store as that run left it")
 
 
+def _training(parser: ArgumentParser) -> None:
+    parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="a stopped run goes on from here")
+    parser.add_argument("--set", action="append", metavar="NAME=VALUE", help="change a setting: schedule.epochs=3")
+
+
+def _team(parser: ArgumentParser) -> None:
+    parser.add_argument("--workers", type=int, metavar="N", help="1 needs no Ray (default: one for each GPU, or 1)")
+
+
+def _polarity(parser: ArgumentParser) -> None:
+    parser.add_argument("labelled", metavar="LABELLED_CSV", help="texts with labels or stars, in any kind of dump")
+    parser.add_argument("--encoder", metavar="NAME", help="a folder or hub name (default: XLM-R base)")
+    parser.add_argument("--config", type=Path, metavar="FILE", help="a YAML recipe")
+    _training(parser)
+
+
+def _recipe(parser: ArgumentParser) -> None:
+    parser.add_argument("config", type=Path, metavar="CONFIG", help="a YAML recipe")
+    _training(parser)
+    _team(parser)
+
+
 def build_parser() -> ArgumentParser:
-    """The parser. `command` names a function of `absa_batch.cli.commands`."""
+    """The parser. `command` names a function of `cli.commands` or `cli.training`."""
     root = _Parser(prog="absa-batch", description="Turn hotel reviews into (aspect, opinion, sentiment) triplets.")
     commands = root.add_subparsers(dest="command", required=True, metavar="COMMAND")
 
@@ -110,14 +133,30 @@ def build_parser() -> ArgumentParser:
 
     _store(command("compact", "Merge a store's small files.", "--store store/"))
 
-    parser = command("evaluate", "Measure a model on a labelled file.", "data/airy/dev.txt")
+    parser = command("evaluate", "Measure a model on a labelled file, and sort its mistakes.", "data/airy/dev.txt")
     parser.add_argument("labelled", type=Path, metavar="LABELLED_FILE")
     _model(parser)
+    parser.add_argument("--free", action="store_true", help="as the papers do: each task's own prompt, unconstrained")
     parser.add_argument("--json", action="store_true", help="print JSON")
 
+    parser = command("fetch-airy", "Download the paper's labelled hotel reviews.", "--out data/airy")
+    parser.add_argument("--out", type=Path, default=Path("data/airy"), metavar="DIR", help="default: data/airy")
+    parser.add_argument("--mirror", metavar="URL", help="a folder that holds the same three files")
+
+    _recipe(command("train", "Fine-tune a model on labelled triplets.", "configs/adapt.yaml --out runs/mine"))
+    _recipe(command("compare", "Run the paper's stage-by-stage search.", "configs/paper/stages.yaml --out runs/stages"))
+    _recipe(command("distill", "Train a small mT5 on teachers' labels.", "configs/distill.yaml --out runs/small"))
+
+    parser = command("train-classifier", "Train whole-review sentiment.", "reviews.csv --out runs/polarity")
+    _polarity(parser)
+    _team(parser)
+    parser.add_argument("--search", type=int, metavar="TRIALS", help="first search the paper's space, on Ray Tune")
+
     parser = command(
-        "distill", "Train a teacher, and a small mT5 on its labels.", "configs/bundled.yaml --out runs/mine"
+        "compare-classifiers", "Run the paper's augmentation experiment.", "reviews.csv --out runs/augment"
     )
-    parser.add_argument("config", type=Path, metavar="CONFIG")
-    parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="a stopped run goes on from here")
+    _polarity(parser)
+    parser.add_argument("--fits", type=int, default=5, metavar="N", help="of each method (default: 5)")
+    parser.add_argument("--method", action="append", metavar="NAME", help="only this one, such as swap; repeatable")
+    parser.add_argument("--positive-share", type=float, metavar="SHARE", help="thin the table to this, such as 0.65")
     return root

@@ -1,4 +1,4 @@
-"""What each command does. Each imports only the rooms that it needs."""
+"""The commands that score and query. Each imports only the rooms that it needs."""
 
 import json
 import logging
@@ -122,28 +122,3 @@ def taxonomy(_: Namespace) -> None:
 def extract(args: Namespace) -> None:
     for triplets in _extractor(args).extract(args.texts, args.task):
         print(json.dumps([asdict(triplet) for triplet in triplets], ensure_ascii=False))
-
-
-def evaluate(args: Namespace) -> None:
-    from absa_batch.train import evaluate
-    from absa_batch.train.labelled import read_labelled
-
-    examples = read_labelled(args.labelled)
-    scores = evaluate.evaluate(_extractor(args), examples)
-    if args.json:
-        print(json.dumps({task: result._asdict() for task, result in scores.items()}))
-        return
-    print("task   precision  recall      f1")
-    for task, result in scores.items():
-        print(f"{task:6} {result.precision:9.2f} {result.recall:7.2f} {result.f1:7.2f}")
-
-
-def distill(args: Namespace) -> None:
-    from transformers.utils import logging as transformers_logging
-
-    from absa_batch.train import distill
-
-    transformers_logging.set_verbosity_error()
-    transformers_logging.disable_progress_bar()
-    f1 = distill.distill(load_settings(args.config, distill.DistillRecipe), args.out)
-    print(f"Saved {args.out}, with dev ASTE F1 {f1:.2f}")

@@ -18,9 +18,9 @@ def run(argv: Sequence[str] | None = None) -> int:
     log.setLevel(logging.INFO)
     try:
         args = build_parser().parse_args(argv)
-        from absa_batch.cli import commands
+        from absa_batch.cli import commands, training
 
-        getattr(commands, args.command)(args)
+        (vars(commands) | vars(training))[args.command.replace("-", "_")](args)
         sys.stdout.flush()
     except AbsaError as error:
         print(f"absa-batch: {error}", file=sys.stderr)

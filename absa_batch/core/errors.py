@@ -1,5 +1,7 @@
 """Failures that a user can act on. The command prints them as one line and exits with their code."""
 
+from importlib.util import find_spec
+
 
 class AbsaError(Exception):
     """Base of every expected failure."""
@@ -28,3 +30,10 @@ class RetryableError(AbsaError):
 def first_line(error: BaseException) -> str:
     """A library's complaint, short enough to quote in a one-line message."""
     return next(iter(str(error).strip().splitlines()), type(error).__name__)
+
+
+def require_training_extra() -> None:
+    """Say at once, and not after an hour of training, that the plain install lacks a library."""
+    for module in ("gensim", "matplotlib", "optuna", "sklearn", "stopwordsiso", "tensorboard"):
+        if not find_spec(module):
+            raise RequestError(f"Training needs {module}. Run: pip install 'absa-batch[train]'")

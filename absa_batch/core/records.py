@@ -10,6 +10,11 @@ Span = tuple[int, int]
 """A half-open range of word indexes."""
 
 
+def overlap(a: Span, b: Span) -> bool:
+    """Whether two spans share a word."""
+    return a[0] < b[1] and b[0] < a[1]
+
+
 class WordTriplet(NamedTuple):
     """A triplet by word position. `aspect` is None when it is implicit."""
 

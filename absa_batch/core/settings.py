@@ -1,7 +1,10 @@
 """YAML files to typed, frozen settings."""
 
+from collections.abc import Mapping
+from functools import reduce
+from operator import getitem
 from pathlib import Path
-from typing import Annotated, TypeVar
+from typing import Annotated, Any, TypeVar
 
 import msgspec
 import msgspec.yaml
@@ -25,3 +28,15 @@ def load_settings(path: Path, kind: type[S]) -> S:
         return msgspec.yaml.decode(path.read_bytes(), type=kind, strict=False)
     except (OSError, msgspec.DecodeError) as error:
         raise RequestError(f"Cannot use {path}: {first_line(error)}") from error
+
+
+def override(settings: S, changes: Mapping[str, Any]) -> S:
+    """The settings with some replaced. A dotted name, such as `schedule.epochs`, reaches inside one."""
+    values = msgspec.to_builtins(settings)
+    try:
+        for name, value in changes.items():
+            *outer, last = name.split(".")
+            reduce(getitem, outer, values)[last] = value
+        return msgspec.convert(values, type(settings), strict=False)
+    except (LookupError, TypeError, msgspec.ValidationError) as error:
+        raise RequestError(f"Cannot set {', '.join(changes)}: {first_line(error)}") from error

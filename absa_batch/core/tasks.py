@@ -11,3 +11,6 @@ TASKS: dict[str, tuple[Element, ...]] = {
     "ate": ("aspect",),
     "ote": ("opinion",),
 }
+
+TASK_LEVELS = {"single": ["ate", "ote"], "basic": ["aope", "uabsa"], "advanced": ["aste"]}
+"""The groups in which the paper mixes them."""

@@ -1,17 +1,21 @@
 """Reviews to words, and words to the windows that a model reads at once."""
 
 import unicodedata
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
+from itertools import islice
 from typing import NamedTuple
 
 import regex
+
+from absa_batch.core.errors import RequestError
 
 _LETTERS = r"[\p{L}\p{N}][\p{L}\p{M}\p{N}]*"
 _JOINER = r"(?:[-'’]|(?<=\d)[.,:](?=\d))"  # check-in, don't, 20.00
 _MARKS = r"[^\s\p{L}\p{N}\p{Cf}\p{Cc}\p{Cs}]"
 _WORD = regex.compile(rf"{_LETTERS}(?:{_JOINER}{_LETTERS})*|{_MARKS}(?:{_MARKS}|\u200d)*")
 _FULL_STOP = regex.compile(r"[.!?…。\p{So}\p{Extended_Pictographic}]")
+_TEXTS_AT_ONCE = 8192
 
 SENTENCE_ENDS = frozenset(".!?")
 MAX_WORD_CHARS = 40
@@ -26,6 +30,18 @@ class Window(NamedTuple):
     end: int
     own_start: int
     own_end: int
+
+
+def text_chunks(texts: Iterable[str | None]) -> Iterator[list[str]]:
+    """A caller's texts, a few thousand at a time. None is an empty text."""
+    if isinstance(texts, str):
+        raise RequestError("This takes a list of texts. For one text, pass [text].")
+    remaining = iter(texts)
+    while chunk := list(islice(remaining, _TEXTS_AT_ONCE)):
+        for text in chunk:
+            if not isinstance(text, str | None):
+                raise RequestError(f"A text must be a string or None, not {text!r}.")
+        yield [text or "" for text in chunk]
 
 
 def split_words(text: str) -> list[str]:

@@ -1,16 +1,17 @@
-"""Finding and reading a T5 or mT5 checkpoint, without running any code from it."""
+"""Finding and reading a checkpoint, without running any code from it."""
 
 import hashlib
 import json
 import os
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 import msgspec
+from msgspec.structs import asdict
 from tokenizers import Tokenizer
 
 from absa_batch.core.errors import AbsaError, RequestError, first_line
@@ -50,6 +51,12 @@ class Shape(msgspec.Struct, frozen=True, kw_only=True):
         return self.d_model**-0.5 if scaled and self.model_type == "t5" else 1.0
 
 
+def engine_shape(config: Mapping[str, object], model_format: ModelFormat) -> Shape | None:
+    """The engine runs T5 and mT5 models that spell out their spans."""
+    runs = config["model_type"] in ("t5", "mt5") and not model_format.indexes
+    return msgspec.convert(config, Shape) if runs else None
+
+
 @contextmanager
 def reading_checkpoint(name: object) -> Iterator[None]:
     """Blame the checkpoint for a failure. Its readers raise many types, plain `Exception` too."""
@@ -60,6 +67,15 @@ def reading_checkpoint(name: object) -> Iterator[None]:
     except Exception as error:
         cause = f"it lacks {error}" if isinstance(error, KeyError) else first_line(error)
         raise RequestError(f"Cannot load the model {name}: {cause}") from error
+
+
+def fingerprint(settings: object, files: Iterable[Path]) -> str:
+    """A short hash of some settings and of what the files hold."""
+    digest = hashlib.sha256(msgspec.json.encode(settings, order="sorted"))
+    for path in files:
+        with reading_checkpoint(path.parent), path.open("rb") as file:
+            digest.update(hashlib.file_digest(file, "sha256").digest())
+    return digest.hexdigest()[:12]
 
 
 def _download(address: str) -> Path:
@@ -84,8 +100,9 @@ def _download(address: str) -> Path:
     return folder
 
 
-def _folder(name: str | Path | None) -> Path:
-    if name is None:
+def model_folder(name: str | Path | None) -> Path:
+    """A local folder for a model's name. None and "bundled" are the bundled one."""
+    if name is None or name == "bundled":
         return BUNDLED
     if "://" in str(name):
         return _download(str(name))
@@ -98,7 +115,7 @@ def _folder(name: str | Path | None) -> Path:
 
     with reading_checkpoint(f"{name}, which is not a folder, from the hub"):
         for weights in _WEIGHT_FILES:
-            path = Path(snapshot_download(name, allow_patterns=["*.json", "*.model", weights]))
+            path = Path(snapshot_download(name, allow_patterns=["*.json", "*.model", "head.safetensors", weights]))
             if any(path.glob(weights)):
                 break
     return path
@@ -109,7 +126,8 @@ class Checkpoint:
     """A folder as transformers saves it, with the format that its model was trained on."""
 
     folder: Path
-    shape: Shape
+    shape: Shape | None
+    """None for a model that the engine cannot run."""
     format: ModelFormat
 
     @classmethod
@@ -118,12 +136,13 @@ class Checkpoint:
 
         `model_format` names one of `FORMATS`, for a checkpoint that records none.
         """
-        folder = _folder(name)
+        folder = model_folder(name)
         with reading_checkpoint(folder):
             config = json.loads((folder / "config.json").read_bytes())
-            shape = msgspec.convert(config, Shape)
             if CONFIG_KEY in config:
-                return cls(folder, shape, msgspec.convert(config[CONFIG_KEY], ModelFormat))
+                recorded = msgspec.convert(config[CONFIG_KEY], ModelFormat)
+                return cls(folder, engine_shape(config, recorded), recorded)
+            shape = msgspec.convert(config, Shape)
         if model_format not in FORMATS:
             raise RequestError(
                 f"Cannot load the model {name}: its config.json records no prompt and answer format. "
@@ -143,11 +162,10 @@ class Checkpoint:
 
     def fingerprint(self) -> str:
         """A short hash of the weights and format, the same wherever the folder lies."""
-        digest = hashlib.sha256(msgspec.json.encode(self.format, order="sorted"))
-        for path in self._weight_files():
-            with reading_checkpoint(self.folder), path.open("rb") as file:
-                digest.update(hashlib.file_digest(file, "sha256").digest())
-        return digest.hexdigest()[:12]
+        # Defaults are left out, so that a field added to the format changes no fingerprint.
+        usual = ModelFormat(triplet=self.format.triplet)
+        stated = {key: value for key, value in asdict(self.format).items() if value != getattr(usual, key)}
+        return fingerprint([usual.triplet, stated], self._weight_files())
 
     def weights(self) -> "dict[str, Tensor]":
         """Every tensor by its transformers name, mapped from disk."""

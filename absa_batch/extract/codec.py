@@ -14,7 +14,8 @@ import numpy as np
 from numpy.typing import NDArray
 from tokenizers import Tokenizer
 
-from absa_batch.core.records import Sentiment, WordTriplet
+from absa_batch.core.records import Sentiment, Span, WordTriplet
+from absa_batch.core.tasks import TASKS
 from absa_batch.extract.formats import ASPECT, OPINION, SENTIMENT, SENTINEL, TEXT, ModelFormat
 
 Tokens = str
@@ -36,7 +37,7 @@ class Prompt(NamedTuple):
 
 
 class Mention(NamedTuple):
-    """A triplet as an answer spells it."""
+    """A tuple as an answer spells it. Spans outside the task are empty, and the sentiment is then neutral."""
 
     aspect: Tokens | None
     opinion: Tokens
@@ -56,32 +57,36 @@ def from_ids(ids: Sequence[int] | NDArray[np.int64]) -> Tokens:
 
 
 class Codec:
-    """One format, spelled in one tokenizer's tokens."""
+    """One task of one format, spelled in one tokenizer's tokens."""
 
-    def __init__(self, model_format: ModelFormat, tokenizer: Tokenizer, eos_id: int) -> None:
-        self.format = model_format
+    def __init__(self, model_format: ModelFormat, tokenizer: Tokenizer, eos_id: int, task: str = "aste") -> None:
+        self.format, self._elements = model_format, TASKS[task]
+        templates = model_format if task == "aste" else model_format.tasks[task]
         self._tokenizer = tokenizer
         tokenizer.no_padding()
         tokenizer.no_truncation()
         self.word = lru_cache(maxsize=1 << 17)(self._word)
         self.eos = chr(eos_id)
-        before, _, after = model_format.prompt.partition(TEXT)
-        self._before, self._after = self._literal(before), self._literal(after) + self.eos
-        self.parts = model_format.triplet.split()
-        self.separator = self._literal(model_format.separator)
-        self.implicit = self._literal(model_format.implicit)
-        self.empty = self._literal(model_format.empty)
-        self.sentiments = {name: self._literal(word) for name, word in model_format.sentiments.items()}
+        before, _, after = templates.prompt.partition(TEXT)
+        self._before, self._after = self.literal(before), self.literal(after) + self.eos
+        self.parts = templates.triplet.split()
+        self.separator = self.literal(model_format.separator)
+        self.implicit = self.literal(model_format.implicit)
+        self.empty = self.literal(model_format.empty)
+        self.sentiments = {name: self.literal(word) for name, word in model_format.sentiments.items()}
         self._sentiment_of = {tokens: name for name, tokens in self.sentiments.items()}
-        self._markers = {part: self._literal(part) for part in self.parts if part[0] != "{"}
+        self._markers = {part: self.literal(part) for part in self.parts if part[0] != "{"}
         counted = range(NUM_SENTINELS if SENTINEL in self.parts else 0)
-        self._sentinels = [self._literal(f"<extra_id_{n}>") for n in counted]
+        self._sentinels = [self.literal(f"<extra_id_{n}>") for n in counted]
         self._pattern = self._triplet_pattern()
+        shortest = self.answer(["?"], [WordTriplet((0, 1), (0, 1), next(iter(self.sentiments)))])
+        self.steps_per_token = len(shortest + self.separator)
+        """An answer may be this long for each token of its prompt: room for a triplet on every word."""
 
     def _encode(self, word: str) -> Tokens:
         return "".join(map(chr, self._tokenizer.encode(word, add_special_tokens=False).ids))
 
-    def _literal(self, template: str) -> Tokens:
+    def literal(self, template: str) -> Tokens:
         """Template words. mT5 holds its sentinels as ordinary pieces, and T5 as added tokens."""
         tokens = ""
         for word in template.split():
@@ -121,12 +126,17 @@ class Codec:
 
     def answer(self, pieces: Sequence[Tokens], triplets: Sequence[WordTriplet]) -> Tokens:
         """The answer to learn, with opinions in text order, given each word's tokens."""
+
+        def spell(span: Span) -> Tokens:
+            return self.literal(f"{span[0]} , {span[1] - 1}") if self.format.indexes else "".join(pieces[slice(*span)])
+
         spelled = []
-        ordered = sorted(set(triplets), key=lambda t: (t.opinion, t.aspect or (), t.sentiment))
-        for n, (aspect, opinion, sentiment) in enumerate(ordered):
+        ordered = sorted(triplets, key=lambda t: (t.opinion, t.aspect or (), t.sentiment))
+        distinct = {tuple(getattr(triplet, element) for element in self._elements): triplet for triplet in ordered}
+        for n, (aspect, opinion, sentiment) in enumerate(distinct.values()):
             fields = {
-                ASPECT: "".join(pieces[slice(*aspect)]) if aspect else self.implicit,
-                OPINION: "".join(pieces[slice(*opinion)]),
+                ASPECT: spell(aspect) if aspect else self.implicit,
+                OPINION: spell(opinion),
                 SENTIMENT: self.sentiments[sentiment],
             }
             spelled.append("".join(fields[p] if p in fields else self.marker(n, i) for i, p in enumerate(self.parts)))
@@ -136,23 +146,28 @@ class Codec:
         def any_of(choices: Sequence[Tokens]) -> str:
             return "|".join(map(re.escape, sorted(choices, key=len, reverse=True)))
 
+        # Indexes hold a comma of their own, and a span never runs past the end of the answer.
+        some = f"[^{re.escape(self.eos)}]+?"
+        span = f"{some}{re.escape(self.literal(','))}{some}" if self.format.indexes else some
         patterns = {part: re.escape(tokens) for part, tokens in self._markers.items()} | {
-            ASPECT: "(?P<aspect>.+?)",
-            OPINION: "(?P<opinion>.+?)",
+            ASPECT: f"(?P<aspect>{span})",
+            OPINION: f"(?P<opinion>{span})",
             SENTIMENT: f"(?P<sentiment>{any_of(list(self._sentiment_of))})",
             SENTINEL: f"(?:{any_of(self._sentinels)})",
         }
         triplet = "".join(patterns[part] for part in self.parts)
-        return re.compile(f"(?:^|{re.escape(self.separator)}){triplet}", re.DOTALL).finditer
+        if self.parts[-1] in (ASPECT, OPINION):
+            triplet += f"(?={any_of([self.separator, self.eos])})"
+        return re.compile(f"(?:^|{re.escape(self.separator)}){triplet}").finditer
 
     def parse(self, answer: Tokens) -> list[Mention]:
         """The finished triplets of an answer."""
-        return [
-            Mention(
-                None if match["aspect"] == self.implicit else match["aspect"],
-                match["opinion"],
-                self._sentiment_of[match["sentiment"]],
-                slice(*match.span()),
+        mentions = []
+        for match in self._pattern(answer):
+            said = match.groupdict()
+            aspect, sentiment = said.get("aspect", ""), self._sentiment_of.get(said.get("sentiment", ""), "neutral")
+            steps = slice(*match.span())
+            mentions.append(
+                Mention(None if aspect == self.implicit else aspect, said.get("opinion", ""), sentiment, steps)
             )
-            for match in self._pattern(answer)
-        ]
+        return mentions

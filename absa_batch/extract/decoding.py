@@ -45,10 +45,6 @@ class Decoder:
     """Runs a network under a grammar."""
 
     def __init__(self, network: Network, grammar: Grammar, steps_per_token: int) -> None:
-        """An answer may take `steps_per_token` steps for each token of its prompt.
-
-        That leaves room for a triplet on every word, and so stops only a model that loops.
-        """
         self.network, self.grammar, self._steps_per_token = network, grammar, steps_per_token
         scaled = network.ops.batch_tokens * _BUNDLED_KV_FLOATS // network.kv_floats_per_token
         self.batch_tokens = max(_MIN_BATCH_TOKENS, min(network.ops.batch_tokens, scaled))

@@ -1,10 +1,10 @@
-"""The engine's front door: texts in, triplets with offsets out."""
+"""The front door: texts in, triplets with offsets out."""
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from itertools import islice
 from pathlib import Path
+from typing import Protocol
 
 from tokenizers import Tokenizer
 from torch import Tensor
@@ -12,17 +12,15 @@ from torch import Tensor
 from absa_batch.core.errors import RequestError
 from absa_batch.core.records import Example, Span, Triplet, WordTriplet
 from absa_batch.core.tasks import TASKS
-from absa_batch.core.words import reading, split_windows, word_offsets
+from absa_batch.core.words import reading, split_windows, text_chunks, word_offsets
 from absa_batch.extract.checkpoint import Checkpoint, Shape, reading_checkpoint
-from absa_batch.extract.codec import Codec
+from absa_batch.extract.codec import Codec, Mention, Prompt
 from absa_batch.extract.decoding import Decoder
 from absa_batch.extract.formats import ModelFormat
 from absa_batch.extract.grammar import Grammar
 from absa_batch.extract.locate import locate
 from absa_batch.extract.network import Network
 from absa_batch.extract.ops import TorchOps, choose_ops
-
-_TEXTS_AT_ONCE = 8192
 
 
 def _shift(span: Span, by: int) -> Span:
@@ -44,8 +42,17 @@ def _project(triplets: list[Triplet], task: str) -> list[Triplet]:
     return [replace(key, confidence=confidence) for key, confidence in best.items()]
 
 
-class Extractor:
-    """Finds (aspect, opinion, sentiment) triplets. Get one with `Extractor.load()`."""
+class Answerer(Protocol):
+    """A model that is ready to run: the engine, or transformers."""
+
+    codec: Codec
+
+    def triplets(self, prompts: Sequence[Prompt]) -> Sequence[tuple[Sequence[Mention], Sequence[float]]]:
+        """What it says to each prompt, and the log probability of each step."""
+
+
+class Engine:
+    """The fast `Answerer`, for T5 and mT5."""
 
     def __init__(
         self,
@@ -59,9 +66,17 @@ class Extractor:
         if tokenizer.get_vocab_size() > network.vocab_size:
             raise ValueError("its tokenizer has more tokens than its weights")
         self.codec = Codec(model_format, tokenizer, shape.eos_token_id)
-        shortest = self.codec.answer(["?"], [WordTriplet((0, 1), (0, 1), s) for s in self.codec.sentiments])
-        steps_per_token = len(shortest) // len(self.codec.sentiments) + 1
-        self.decoder = Decoder(network, Grammar(self.codec, ops.device), steps_per_token)
+        self.decoder = Decoder(network, Grammar(self.codec, ops.device), self.codec.steps_per_token)
+
+    def triplets(self, prompts: Sequence[Prompt]) -> list[tuple[list[Mention], list[float]]]:
+        return [(self.codec.parse(answer.tokens), answer.log_probs) for answer in self.decoder.generate(prompts)]
+
+
+class Extractor:
+    """Finds (aspect, opinion, sentiment) triplets. Get one with `Extractor.load()`."""
+
+    def __init__(self, answerer: Answerer) -> None:
+        self.answerer, self.codec = answerer, answerer.codec
 
     @classmethod
     def load(
@@ -72,17 +87,23 @@ class Extractor:
         precision: str | None = None,
         model_format: str | None = None,
     ) -> "Extractor":
-        """Load the bundled model, or a fine-tuned mT5 or T5 from a folder or the hub.
+        """Load the bundled model, or a fine-tuned one from a folder or the hub.
 
         `device` is "cpu" or "cuda", and `precision` is "int8", "bf16" or "fp32". `model_format` is
         "lego" or "gas", for a checkpoint that does not record its own.
         """
         ops = choose_ops(device, precision)
         found = model if isinstance(model, Checkpoint) else Checkpoint.find(model, model_format)
+        if not found.format.gives_triplets:
+            raise RequestError(f"{found.folder} was trained on {', '.join(found.format.tasks)} and gives no triplets.")
         with reading_checkpoint(found.folder):
-            return cls(found.shape, found.format, found.weights(), found.tokenizer(), ops)
+            if found.shape:
+                return cls(Engine(found.shape, found.format, found.weights(), found.tokenizer(), ops))
+            from absa_batch.extract.generator import Generator
 
-    def _find(self, texts: Sequence[Sequence[str]]) -> list[dict[WordTriplet, float]]:
+            return cls(Generator.load(found, ops))
+
+    def confidences(self, texts: Sequence[Sequence[str]]) -> list[dict[WordTriplet, float]]:
         """The triplets in each list of readings, with their confidence."""
         windows = [
             (row, window, words[window.start : window.end])
@@ -92,19 +113,19 @@ class Extractor:
         ]
         prompts = [self.codec.prompt(words) for _, _, words in windows]
         found: list[dict[WordTriplet, float]] = [{} for _ in texts]
-        answers = self.decoder.generate(prompts)
-        for (row, window, words), prompt, answer in zip(windows, prompts, answers, strict=True):
-            for triplet, mention in locate(words, prompt, self.codec.parse(answer.tokens)):
-                aspect, opinion, sentiment = triplet
-                if window.own_start <= window.start + opinion[0] < window.own_end:
+        answers = self.answerer.triplets(prompts)
+        calibrated, least = self.codec.format.calibration, self.codec.format.min_confidence
+        for (row, window, words), prompt, (mentions, log_probs) in zip(windows, prompts, answers, strict=True):
+            for (aspect, opinion, sentiment), mention in locate(words, prompt, mentions):
+                confidence = calibrated(math.exp(sum(log_probs[mention.steps])))
+                if confidence >= least and window.own_start <= window.start + opinion[0] < window.own_end:
                     aspect, opinion = aspect and _shift(aspect, window.start), _shift(opinion, window.start)
-                    confidence = math.exp(sum(answer.log_probs[mention.steps]))
                     found[row][WordTriplet(aspect, opinion, sentiment)] = confidence
         return found
 
     def label(self, texts: Sequence[list[str]]) -> list[Example]:
         """Triplets by word position, for texts that are already split and read."""
-        return [Example(words, list(found)) for words, found in zip(texts, self._find(texts), strict=True)]
+        return [Example(words, list(found)) for words, found in zip(texts, self.confidences(texts), strict=True)]
 
     def _extract(self, texts: Sequence[str]) -> Iterable[list[Triplet]]:
         offsets = [word_offsets(text) for text in texts]
@@ -116,7 +137,7 @@ class Extractor:
             start, end = offsets[row][span[0]][0], offsets[row][span[1] - 1][1]
             return texts[row][start:end], start, end
 
-        for row, found in enumerate(self._find(words)):
+        for row, found in enumerate(self.confidences(words)):
             yield [
                 Triplet(*cut(row, aspect), *cut(row, opinion), sentiment, confidence)
                 for (aspect, opinion, sentiment), confidence in found.items()
@@ -126,13 +147,5 @@ class Extractor:
         """One list of triplets for each text. Fields outside `task` are None."""
         if task not in TASKS:
             raise RequestError(f"Unknown task {task!r}. Use one of {', '.join(TASKS)}.")
-        if isinstance(texts, str):
-            raise RequestError("extract takes a list of texts. For one text, pass [text].")
-        results: list[list[Triplet]] = []
-        remaining = iter(texts)
-        while chunk := list(islice(remaining, _TEXTS_AT_ONCE)):
-            for text in chunk:
-                if not isinstance(text, str | None):
-                    raise RequestError(f"A text must be a string or None, not {text!r}.")
-            results += self._extract([text or "" for text in chunk])
+        results = [triplets for chunk in text_chunks(texts) for triplets in self._extract(chunk)]
         return results if task == "aste" else [_project(triplets, task) for triplets in results]

@@ -18,7 +18,8 @@ _OVERLAP_COST = 1000.0
 Pair = tuple[Span | None, Span]
 
 
-def _occurrences(prompt: Prompt, tokens: Tokens) -> list[Span]:
+def occurrences(prompt: Prompt, tokens: Tokens) -> list[Span]:
+    """Where the tokens stand in the text as whole words."""
     starts, spans = prompt.word_starts, []
     at = prompt.tokens.find(tokens)
     while at >= 0:
@@ -55,10 +56,10 @@ def locate(words: Sequence[str], prompt: Prompt, mentions: Sequence[Mention]) ->
     """Give each mention the nearest pair of occurrences still free. A mere repeat is dropped."""
     taken: set[Pair] = set()
     for mention in mentions:
-        opinions = _occurrences(prompt, mention.opinion)
+        opinions = occurrences(prompt, mention.opinion)
         pairs: list[Pair] = [(None, opinion) for opinion in opinions]
         if mention.aspect is not None:
-            aspects = _occurrences(prompt, mention.aspect)
+            aspects = occurrences(prompt, mention.aspect)
             pairs = [(aspect, opinion) for opinion in opinions for aspect in _neighbours(aspects, opinion)]
         if free := [pair for pair in pairs if pair not in taken]:
             pair = free[0] if len(free) == 1 else _cheapest(words, taken, free)

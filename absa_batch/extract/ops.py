@@ -108,6 +108,13 @@ class TorchOps:
         return logits_RC.masked_fill_(~allowed_RC, -torch.inf)
 
 
+def precisions(device: torch.device) -> list[str]:
+    """Those that a device can run, with the best first."""
+    if device.type == "cuda":
+        return ["bf16", "fp32"] if torch.cuda.is_bf16_supported(False) else ["fp32", "bf16"]
+    return [*(["int8"] if platform.machine() in ("x86_64", "AMD64") else []), "fp32", "bf16"]
+
+
 def choose_ops(device: str | None, precision: str | None) -> TorchOps:
     """By default bf16 on a GPU when there is one, int8 on an x86 processor, and otherwise fp32."""
     try:
@@ -116,10 +123,7 @@ def choose_ops(device: str | None, precision: str | None) -> TorchOps:
         raise RequestError(f"Unknown device {device!r}. Use cpu or cuda.") from error
     if target.type != "cpu" and not (target.type == "cuda" and torch.cuda.is_available()):
         raise RequestError(f"torch finds no usable device {device!r}. Use cpu.")
-    if target.type == "cuda":
-        choices = ["bf16", "fp32"] if torch.cuda.is_bf16_supported(False) else ["fp32", "bf16"]
-    else:
-        choices = [*(["int8"] if platform.machine() in ("x86_64", "AMD64") else []), "fp32", "bf16"]
+    choices = precisions(target)
     precision = precision or choices[0]
     if precision not in choices:
         reason = "overflows in mT5" if precision == "fp16" else f"is not available on this {target.type}"

@@ -5,11 +5,12 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing
 from pathlib import Path
 
+from absa_batch.classify.design import SavedClassifier
 from absa_batch.core.places import Place
+from absa_batch.core.ray_start import on_cluster, ray_session
 from absa_batch.extract.checkpoint import Checkpoint
 from absa_batch.pipeline.plan import Shard
-from absa_batch.pipeline.ray_start import on_cluster, ray_session
-from absa_batch.pipeline.scorer import ModelSpec, Sandbox, resident_model
+from absa_batch.pipeline.scorer import ModelSpec, Sandbox, resident_models
 from absa_batch.pipeline.settings import ScoreSettings
 from absa_batch.pipeline.worker import ShardResult, score_shard
 
@@ -22,12 +23,23 @@ _MIN_SHARD_CHARS = 20_000
 _USUAL_REVIEW_CHARS = 100
 
 
+def _shared(name: str | None, copy: Place) -> str | None:
+    """A model's address for other nodes. A folder on this machine is copied to the store."""
+    if name is None or not (folder := Path(name).expanduser()).is_dir():
+        return name
+    for path in filter(Path.is_file, folder.iterdir()):
+        (copy / path.name).write_bytes(path.read_bytes())
+    return str(copy)
+
+
 class Dispatcher:
     """Chooses the place, and gets the model there."""
 
     def __init__(self, checkpoint: Checkpoint, settings: ScoreSettings) -> None:
-        self._checkpoint, self._settings = checkpoint, settings
-        self._megabytes = max(10, checkpoint.num_bytes() >> 20)
+        self._settings = settings
+        classifier = SavedClassifier.find(settings.classifier) if settings.classifier else None
+        self._model_bytes = checkpoint.num_bytes() + (classifier.num_bytes() if classifier else 0)
+        self._megabytes = max(10, self._model_bytes >> 20)
         self._on_cluster = on_cluster() and settings.workers != 0
         self.spec = ModelSpec(
             address=settings.model and str(checkpoint.folder),
@@ -37,12 +49,14 @@ class Dispatcher:
             device=settings.device,
             precision=settings.precision,
             check=settings.check_model,
+            classifier=classifier and str(classifier.folder),
+            classifier_fingerprint=classifier and classifier.fingerprint(),
         )
 
     def try_model(self) -> None:
         """Fail now, before the store is touched, if the model is broken or dead."""
         # A cluster's head has no GPU of its own.
-        resident_model(self.spec._replace(device="cpu", precision=None) if self._on_cluster else self.spec)
+        resident_models(self.spec._replace(device="cpu", precision=None) if self._on_cluster else self.spec)
 
     def try_cluster(self, store: Place, stack: ExitStack) -> None:
         """Likewise, if there is a cluster and it cannot see the store."""
@@ -59,14 +73,11 @@ class Dispatcher:
             return usual
         return min(usual, max(_USUAL_REVIEW_CHARS, num_reviews * _USUAL_REVIEW_CHARS // (2 * self._settings.workers)))
 
-    def _shared_model(self, staging: Place) -> str | None:
-        """The model's address for other nodes. A folder on this machine is copied to the store."""
-        name = self._settings.model
-        if name is None or not Path(name).expanduser().is_dir():
-            return name
-        for path in filter(Path.is_file, self._checkpoint.folder.iterdir()):
-            (staging / "model" / path.name).write_bytes(path.read_bytes())
-        return str(staging / "model")
+    def _shared_spec(self, staging: Place) -> ModelSpec:
+        return self.spec._replace(
+            address=_shared(self._settings.model, staging / "model"),
+            classifier=_shared(self._settings.classifier, staging / "classifier"),
+        )
 
     def start(
         self, shards: Sequence[Shard], store: Place, staging: Place, *, after_crash: bool, stack: ExitStack
@@ -78,11 +89,11 @@ class Dispatcher:
             sandbox = stack.enter_context(closing(Sandbox(self.spec))) if after_crash else None
             return 0, (score_shard(shard, self.spec, store, sandbox) for shard in shards)
 
-        resident_model.cache_clear()
+        resident_models.cache_clear()
         stack.enter_context(ray_session())
         from absa_batch.pipeline.actors import ActorRun
 
-        spec = self.spec._replace(address=self._shared_model(staging)) if self._on_cluster else self.spec
-        run = ActorRun(shards, self._settings, self._checkpoint.num_bytes())
+        spec = self._shared_spec(staging) if self._on_cluster else self.spec
+        run = ActorRun(shards, self._settings, self._model_bytes)
         log.info("Scoring on Ray with %d %s workers.", run.pool.size, "GPU" if run.pool.gpus else "CPU")
         return run.pool.size, run.results(spec, store)

@@ -1,6 +1,7 @@
 """Checks that stop a run, or warn about one."""
 
 from collections.abc import Sequence
+from math import isfinite
 from statistics import median
 from typing import TYPE_CHECKING
 
@@ -8,6 +9,7 @@ from absa_batch.core.errors import GateError
 from absa_batch.store.runs import RunReport
 
 if TYPE_CHECKING:
+    from absa_batch.classify.classifier import Classifier
     from absa_batch.extract.extractor import Extractor
 
 # Plain enough for a model of any domain: the text, a word of its opinion, and the sentiment.
@@ -50,6 +52,13 @@ def check_model(extractor: "Extractor") -> None:
             return
         best = max(best, right)
     raise GateError(f"The model got only {best} of {len(sentences)} known sentences right, so it was not used.")
+
+
+def check_classifier(classifier: "Classifier") -> None:
+    """Its domain may be far from these sentences, so it need only tell them apart at all."""
+    chances = classifier.predict(text for sentences in _KNOWN_SENTENCES for text, _, _ in sentences)
+    if not all(map(isfinite, chances)) or len(set(chances)) == 1:
+        raise GateError("The classifier gives every text the same answer, or none, so it was not used.")
 
 
 def check_rejected(num_rejected: int, num_reviews: int, max_share: float, reason: str) -> None:

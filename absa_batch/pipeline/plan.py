@@ -14,6 +14,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from duckdb import DuckDBPyConnection
 
+from absa_batch.core.database import quote
 from absa_batch.core.errors import RequestError
 from absa_batch.core.places import Place
 from absa_batch.ingest.cells import Dump
@@ -21,7 +22,7 @@ from absa_batch.ingest.columns import sql_name
 from absa_batch.ingest.options import DumpOptions
 from absa_batch.ingest.reviews import read_reviews
 from absa_batch.store.runs import InputReport, RunReport
-from absa_batch.store.schema import FORGOTTEN, SCHEMA, TRIPLET
+from absa_batch.store.schema import FORGOTTEN, SCHEMA, SCORED, TRIPLET
 from absa_batch.store.table import parquet_bytes
 
 log = logging.getLogger(__name__)
@@ -112,9 +113,27 @@ def plan_rescore(db: DuckDBPyConnection, report: RunReport) -> Refusals:
     return Refusals()
 
 
+def plan_backfill(db: DuckDBPyConnection, report: RunReport) -> int:
+    """Add the stored reviews that lack a probability or, in a rescoring, have another classifier's. Counts them."""
+    db.execute("alter view to_store rename to planned")
+    stale = f"classifier is distinct from {quote(report.classifier or '')}"
+    db.execute(
+        f"""
+        create view backfill as
+        select * exclude (run_id) replace (revision + 1 as revision), 'backfilled' as outcome
+        from staging.current_rows anti join planned using (review_key)
+        where status = '{SCORED}' and {stale if report.command == "rescore" else "classifier is null"};
+
+        create view to_store as from planned union all by name from backfill
+        """
+    )
+    return len(db.view("backfill"))
+
+
 def _cut(batch: pa.RecordBatch, shard_chars: int) -> Iterator[tuple[pa.RecordBatch, int]]:
     """Even slices of about `shard_chars`, each with its size."""
-    lengths = pc.if_else(batch["outcome"].is_null(), pc.utf8_length(batch["text"]), 0).fill_null(0)
+    is_read = pc.is_in(batch["outcome"], pa.array([None, "backfilled"]))
+    lengths = pc.if_else(is_read, pc.utf8_length(batch["text"]), 0).fill_null(0)
     so_far = np.cumsum(lengths.to_numpy() + _ROW_CHARS)
     goals = np.linspace(0, so_far[-1], -(-so_far[-1] // shard_chars) + 1)
     ends = np.unique(np.searchsorted(so_far, goals, side="right"))

@@ -122,7 +122,9 @@ select
     if(keeps_result, earlier.reason, pending.fault) as reason,
     if(keeps_result, earlier.model, null) as model,
     if(keeps_result, earlier.task, null) as task,
-    if(keeps_result, earlier.triplets, null) as triplets
+    if(keeps_result, earlier.triplets, null) as triplets,
+    if(keeps_result, earlier.classifier, null) as classifier,
+    if(keeps_result, earlier.positive_probability, null) as positive_probability
 from pending
 join cells on cells.rowid = pending.arrival
 left join earlier using (review_key);

@@ -17,7 +17,7 @@ from absa_batch.ingest.files import find_dumps
 from absa_batch.pipeline.collect import Collector
 from absa_batch.pipeline.dispatch import Dispatcher
 from absa_batch.pipeline.gates import RECENT_RUNS, check_rejected, drift_warnings
-from absa_batch.pipeline.plan import Refusals, plan_dumps, plan_rescore, stage_shards
+from absa_batch.pipeline.plan import Refusals, plan_backfill, plan_dumps, plan_rescore, stage_shards
 from absa_batch.pipeline.settings import ScoreSettings
 from absa_batch.store.runs import RunReport, recent_reports, save_report
 from absa_batch.store.table import STAGING, Store
@@ -55,7 +55,11 @@ def _run(command: str, plan: Plan, place: Place, settings: ScoreSettings, dry_ru
         )
         earlier = recent_reports(place, RECENT_RUNS)
         report = RunReport(
-            command=command, started_at=datetime.now(UTC), model=dispatcher.spec.fingerprint, task=settings.task
+            command=command,
+            started_at=datetime.now(UTC),
+            model=dispatcher.spec.fingerprint,
+            task=settings.task,
+            classifier=dispatcher.spec.classifier_fingerprint,
         )
         if earlier:
             report.rating_scales, report.kept_columns = earlier[-1].rating_scales, earlier[-1].kept_columns
@@ -66,9 +70,11 @@ def _run(command: str, plan: Plan, place: Place, settings: ScoreSettings, dry_ru
             store.attach(db)
             refusals = plan(db, report)
             check_rejected(refusals.num_rows, report.unfinished, settings.max_rejected_share, refusals.commonest_reason)
+            backfill = plan_backfill(db, report) if report.classifier else 0
             if dry_run:
-                report.outcome = "dry_run"
+                report.outcome, report.backfilled = "dry_run", backfill
                 return report
+            report.unfinished += backfill
             if report.unfinished:
                 dispatcher.try_cluster(place, stack)
             # Up to here, a wrong request has left the store as it was.

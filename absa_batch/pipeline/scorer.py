@@ -9,13 +9,16 @@ from concurrent.futures.process import BrokenProcessPool
 from functools import cache
 from typing import TYPE_CHECKING, NamedTuple
 
+from absa_batch.classify.design import SavedClassifier
 from absa_batch.core.errors import GateError, RetryableError, first_line
 from absa_batch.core.records import Triplet
-from absa_batch.pipeline.gates import check_model
+from absa_batch.extract.checkpoint import Checkpoint
+from absa_batch.pipeline.gates import check_classifier, check_model
 from absa_batch.pipeline.language import foreign_language, has_letters
 from absa_batch.store.schema import EMPTY, REJECTED, SCORED, UNSUPPORTED
 
 if TYPE_CHECKING:
+    from absa_batch.classify.classifier import Classifier
     from absa_batch.extract.extractor import Extractor
 
 _SPLIT_WAYS = 16
@@ -32,6 +35,16 @@ class ModelSpec(NamedTuple):
     device: str | None
     precision: str | None
     check: bool
+    classifier: str | None = None
+    classifier_fingerprint: str | None = None
+
+
+class Job(NamedTuple):
+    """A text to judge."""
+
+    text: str | None
+    has_triplets: bool = False
+    """It was scored before, and only lacks the classifier's probability."""
 
 
 class Verdict(NamedTuple):
@@ -40,39 +53,49 @@ class Verdict(NamedTuple):
     status: str
     reason: str | None = None
     triplets: Sequence[Triplet] = ()
+    positive_probability: float | None = None
 
 
-def load_model(spec: ModelSpec) -> "Extractor":
-    """Load the model and prove that it is alive, and the one that the run started with."""
-    from absa_batch.extract.checkpoint import Checkpoint
+@cache
+def resident_models(spec: ModelSpec) -> tuple["Extractor", "Classifier | None"]:
+    """Load the models and prove that they are alive, and the ones that the run started with."""
     from absa_batch.extract.extractor import Extractor
 
     checkpoint = Checkpoint.find(spec.address, spec.model_format)
-    if checkpoint.fingerprint() != spec.fingerprint:
-        raise RetryableError(f"The model in {checkpoint.folder} is not the one that this run started with.")
+    saved = SavedClassifier.find(spec.classifier) if spec.classifier else None
+    for found, expected in ((checkpoint, spec.fingerprint), (saved, spec.classifier_fingerprint)):
+        if found and found.fingerprint() != expected:
+            raise RetryableError(f"The model in {found.folder} is not the one that this run started with.")
     extractor = Extractor.load(checkpoint, device=spec.device, precision=spec.precision)
     if spec.check:
         check_model(extractor)
-    return extractor
+    if not saved:
+        return extractor, None
+    from absa_batch.classify.classifier import Classifier
+
+    classifier = Classifier.load(saved, device=spec.device)
+    if spec.check:
+        check_classifier(classifier)
+    return extractor, classifier
 
 
-resident_model = cache(load_model)
-
-
-def judge(spec: ModelSpec, texts: Sequence[str | None]) -> list[Verdict]:
+def judge(spec: ModelSpec, jobs: Sequence[Job]) -> list[Verdict]:
     """A verdict for each text."""
     import torch
 
     torch.set_num_threads(1)  # Cores are shared out by process, which scales far better.
-    extractor = resident_model(spec)
+    extractor, classifier = resident_models(spec)
     verdicts: dict[int, Verdict] = {}
-    for i, text in enumerate(texts):
+    for i, (text, has_triplets) in enumerate(jobs):
         if text is None or not has_letters(text):
             verdicts[i] = Verdict(EMPTY)
-        elif language := foreign_language(text, extractor.codec.format.languages):
+        elif not has_triplets and (language := foreign_language(text, extractor.codec.format.languages)):
             verdicts[i] = Verdict(UNSUPPORTED, f"its language is {language}")
-    found = iter(extractor.extract([text for i, text in enumerate(texts) if i not in verdicts], spec.task))
-    return [verdicts.get(i) or Verdict(SCORED, None, next(found)) for i in range(len(texts))]
+    readable = [job for i, job in enumerate(jobs) if i not in verdicts]
+    found = extractor.extract([None if has_triplets else text for text, has_triplets in readable], spec.task)
+    chances = classifier.predict(job.text for job in readable) if classifier else [None] * len(readable)
+    scored = (Verdict(SCORED, None, *result) for result in zip(found, chances, strict=True))
+    return [verdicts.get(i) or next(scored) for i in range(len(jobs))]
 
 
 def _die_with_parent() -> None:
@@ -96,7 +119,7 @@ class Sandbox:
         if self._child:
             self._child.shutdown(wait=False, cancel_futures=True)
 
-    def _attempt(self, texts: Sequence[str | None]) -> list[Verdict] | str:
+    def _attempt(self, jobs: Sequence[Job]) -> list[Verdict] | str:
         """The verdicts, or why there are none."""
         if self._child is None:
             self._child = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), _die_with_parent)
@@ -105,23 +128,23 @@ class Sandbox:
             except BrokenProcessPool as error:
                 raise RetryableError("A worker died while loading the model. Is there enough memory?") from error
         try:
-            return self._child.submit(judge, self._spec, texts).result()
+            return self._child.submit(judge, self._spec, jobs).result()
         except BrokenProcessPool:
             self._child = None
             return "scoring it crashed the worker"
         except Exception as error:
             return f"scoring it failed with {type(error).__name__}: {first_line(error)}"
 
-    def judge(self, texts: Sequence[str | None]) -> list[Verdict]:
+    def judge(self, jobs: Sequence[Job]) -> list[Verdict]:
         """Like `judge`, but a group that fails is split, and a text that then fails alone is rejected."""
         verdicts: list[Verdict] = []
-        todo, num_rejected = [texts], 0
+        todo, num_rejected = [jobs], 0
         while todo:
             part = todo.pop()
             outcome = self._attempt(part)
             if not isinstance(outcome, str):
                 verdicts += outcome
-            elif len(part) > 1 or part is texts:
+            elif len(part) > 1 or part is jobs:
                 size = len(part) // _SPLIT_WAYS + 1
                 todo += reversed([list(part[i : i + size]) for i in range(0, len(part), size)])
             else:

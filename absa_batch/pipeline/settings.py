@@ -16,6 +16,8 @@ class ScoreSettings(DumpOptions, frozen=True, kw_only=True):
     model_format: str | None = None
     """For a checkpoint that records no prompt and answer format."""
     task: Literal["aste", "uabsa"] = "aste"
+    classifier: str | None = None
+    """What `train-classifier` wrote, as a folder or an `s3://` address."""
     workers: Annotated[int, msgspec.Meta(ge=0)] | None = None
     """Ray actors, or zero to score in this process. By default the work and the hardware decide."""
     device: Literal["cpu", "cuda"] | None = None

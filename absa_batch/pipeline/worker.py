@@ -14,8 +14,8 @@ import pyarrow.parquet as pq
 from absa_batch.core.errors import AbsaError, RequestError, RetryableError, first_line
 from absa_batch.core.places import Place
 from absa_batch.pipeline.plan import Shard
-from absa_batch.pipeline.scorer import ModelSpec, Sandbox, Verdict, judge
-from absa_batch.store.schema import TRIPLET
+from absa_batch.pipeline.scorer import Job, ModelSpec, Sandbox, Verdict, judge
+from absa_batch.store.schema import SCORED, TRIPLET
 from absa_batch.store.table import DataFile, write_data_file
 
 log = logging.getLogger(__name__)
@@ -40,16 +40,22 @@ def _triplet_lists(verdicts: list[Verdict]) -> pa.Array:
     return pa.ListArray.from_arrays(offsets, pa.StructArray.from_arrays(fields, fields=list(TRIPLET)))
 
 
-def _verdicts(spec: ModelSpec, texts: list[str | None], *, suspect: bool) -> list[Verdict]:
+def _with(table: pa.Table, **columns: pa.Array) -> pa.Table:
+    for name, column in columns.items():
+        table = table.set_column(table.schema.get_field_index(name), name, column)
+    return table
+
+
+def _verdicts(spec: ModelSpec, jobs: list[Job], *, suspect: bool) -> list[Verdict]:
     if not suspect:
         try:
-            return judge(spec, texts)
+            return judge(spec, jobs)
         except AbsaError:
             raise
         except Exception as error:
             log.warning("A shard failed (%s). Looking for the review at fault.", first_line(error))
     with closing(Sandbox(spec)) as sandbox:
-        return sandbox.judge(texts)
+        return sandbox.judge(jobs)
 
 
 def score_shard(shard: Shard, spec: ModelSpec, store: Place, sandbox: Sandbox | None = None) -> ShardResult:
@@ -61,22 +67,31 @@ def score_shard(shard: Shard, spec: ModelSpec, store: Place, sandbox: Sandbox | 
     except RequestError as error:
         raise RetryableError(f"{error} Another run took over, or this node cannot see the store.") from error
     begun.write_bytes(b"")
-    settled, fresh = rows.filter(rows["outcome"].is_valid()), rows.filter(rows["outcome"].is_null())
-    texts = fresh["text"].to_pylist()
-    verdicts = sandbox.judge(texts) if sandbox else _verdicts(spec, texts, suspect=suspect)
+    outcome = pc.field("outcome")
+    fresh, old = rows.filter(outcome.is_null()), rows.filter(outcome.is_valid())
+    unclassified = (pc.field("status") == SCORED) & pc.field("classifier").is_null() & (spec.classifier is not None)
+    lacks = unclassified | (outcome == "backfilled")
+    stored, settled = old.filter(lacks), old.filter(~lacks)
+    jobs = [Job(text, part is stored) for part in (fresh, stored) for text in part["text"].to_pylist()]
+    verdicts = sandbox.judge(jobs) if sandbox else _verdicts(spec, jobs, suspect=suspect)
 
-    statuses, triplets = pa.array([v.status for v in verdicts], pa.string()), _triplet_lists(verdicts)
-    results = {
-        "outcome": statuses,
-        "status": statuses,
-        "reason": pa.array([verdict.reason for verdict in verdicts], pa.string()),
-        "model": pa.repeat(spec.fingerprint, len(fresh)),
-        "task": pa.repeat(spec.task, len(fresh)),
-        "triplets": triplets,
-    }
-    for name, column in results.items():
-        fresh = fresh.set_column(fresh.schema.get_field_index(name), name, column)
-    done = pa.concat_tables([fresh, settled.cast(fresh.schema)])
+    new = verdicts[: len(fresh)]
+    statuses, triplets = pa.array([verdict.status for verdict in new], pa.string()), _triplet_lists(new)
+    fresh = _with(
+        fresh,
+        outcome=statuses,
+        status=statuses,
+        reason=pa.array([verdict.reason for verdict in new], pa.string()),
+        model=pa.repeat(spec.fingerprint, len(fresh)),
+        task=pa.repeat(spec.task, len(fresh)),
+        triplets=triplets,
+    )
+    judged = pa.concat_tables([fresh, stored.cast(fresh.schema)])
+    if spec.classifier:
+        chances = pa.array([verdict.positive_probability for verdict in verdicts], pa.float64())
+        names = pc.if_else(chances.is_valid(), spec.classifier_fingerprint, None)
+        judged = _with(judged, positive_probability=chances, classifier=names)
+    done = pa.concat_tables([judged, settled.cast(judged.schema)])
     return ShardResult(
         shard=shard,
         file=write_data_file(store, done),

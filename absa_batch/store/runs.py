@@ -32,6 +32,7 @@ class RunReport(msgspec.Struct, kw_only=True):
     seconds: float = 0.0
     model: str
     task: str
+    classifier: str | None = None
     workers: int = 0
     """Ray actors. Zero means that the run scored in its own process."""
 
@@ -51,6 +52,8 @@ class RunReport(msgspec.Struct, kw_only=True):
 
     edited: int = 0
     """How many of the reviews to store replace an earlier text."""
+    backfilled: int = 0
+    """Stored reviews that only got the classifier's probability. Until then they count as unfinished."""
     triplets: int = 0
     reviews_per_second: float | None = None
     triplets_per_review: float | None = None
@@ -83,6 +86,8 @@ class RunReport(msgspec.Struct, kw_only=True):
         lines += [f"{count:>11,} {what}" for what, count in counts.items() if count]
         if self.edited:
             lines.append(f"Edits of stored reviews: {self.edited:,}")
+        if self.backfilled:
+            lines.append(f"Stored reviews {'to be ' * is_dry}given a probability: {self.backfilled:,}")
         if self.triplets:
             lines.append(
                 f"Triplets: {self.triplets:,}, {self.triplets_per_review:.1f} a review, "

@@ -45,6 +45,8 @@ SCHEMA = pa.schema(
         ("model", pa.string()),
         ("task", pa.string()),
         ("triplets", pa.list_(TRIPLET)),
+        ("classifier", pa.string()),
+        ("positive_probability", pa.float64()),
     ]
 )
 

@@ -25,7 +25,6 @@ class Recombination(Settings, frozen=True, kw_only=True):
 
     examples: Count
     """For each epoch."""
-    from_epoch: Count = 1
     negation: str
     """The word that negates an opinion."""
     negated_share: Share

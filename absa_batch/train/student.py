@@ -1,38 +1,37 @@
-"""The student: a small mT5, trained from scratch on the teacher's labels and the gold ones.
+"""The student: a small mT5, trained on the teachers' labels and the gold ones.
 
 Shapes: B examples, S prompt tokens, A answer tokens, D features.
 """
 
 import random
 from collections.abc import Sequence
-from functools import cache
 from itertools import accumulate
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import msgspec
-import sentencepiece
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
-from torch.nn.utils.rnn import pad_sequence
-from transformers import MT5Config, MT5ForConditionalGeneration, PreTrainedTokenizerFast
+from transformers import AutoTokenizer, MT5Config, MT5ForConditionalGeneration
 
-from absa_batch.core.metrics import score
+from absa_batch.core.errors import RequestError
 from absa_batch.core.records import SENTIMENTS, Example
 from absa_batch.core.settings import Count, Settings, Share
-from absa_batch.extract.checkpoint import Shape
-from absa_batch.extract.codec import Codec, Tokens, from_ids, to_ids
-from absa_batch.extract.extractor import Extractor
-from absa_batch.extract.formats import CONFIG_KEY, FORMATS
+from absa_batch.extract.checkpoint import Checkpoint, Shape
+from absa_batch.extract.codec import Codec, Tokens, from_ids
+from absa_batch.extract.formats import FORMATS
+from absa_batch.extract.generator import load_model, padded
 from absa_batch.extract.network import position_buckets
-from absa_batch.extract.ops import choose_ops
-from absa_batch.train.loop import Schedule, fit, shuffled_batches
+from absa_batch.train import team
+from absa_batch.train.generative import Trainee, windowed
+from absa_batch.train.labelled import LabelledSet
+from absa_batch.train.loop import Schedule, fit
 from absa_batch.train.muon import Muon
 from absa_batch.train.recombine import Recombination, recombine
 from absa_batch.train.spelling import Spelling
-from absa_batch.train.teacher import span_tags
-from absa_batch.train.vocabulary import EOS, PAD, learn_pieces, to_tokenizer
+from absa_batch.train.tagger import span_tags
+from absa_batch.train.vocabulary import EOS, PAD, learn_tokenizer
 
 FORMAT = FORMATS["compact"]
 
@@ -41,30 +40,41 @@ _IGNORED = -100
 _DECODER_GROUPS = 3
 
 
+class Size(Settings, frozen=True, kw_only=True):
+    """A new student's size. The defaults are the bundled model's."""
+
+    vocab_size: Count = 5000
+    width: Count = 192
+    heads: Count = 6
+    feed_forward_width: Count = 384
+    encoder_layers: Count = 4
+    decoder_layers: Count = 2
+
+
 class StudentRecipe(Settings, frozen=True, kw_only=True):
     """How the student is built and trained."""
 
     languages: tuple[str, ...]
-    vocab_size: Count
-    width: Count
-    heads: Count
-    feed_forward_width: Count
-    encoder_layers: Count
-    decoder_layers: Count
-    gold_repeats: Count = 1
-    """How often each gold example is seen in an epoch."""
+    start_from: str | None = None
+    """An earlier student, whose size, vocabulary and weights this one takes."""
+    size: Size = Size()
+    train: list[LabelledSet] = []  # noqa: RUF012 - msgspec copies it
     recombined: Recombination | None = None
-    respell_rate: Share = 0.0
-    """Share of gold and recombined words that get an informal spelling, where they have one."""
+    roughened_share: Share = 0.0
+    """Share of examples that are retyped as a hasty guest would, at the next two rates."""
+    respell_rate: Share = 0.6
+    typo_rate: Share = 0.08
     resegment_rate: Share = 0.0
     """Share of words cut into pieces at random, so that it learns to copy unknown ones."""
-    tagging_weight: float = 0.0
+    tagging_weight: float = 1.0
     """Weight of a side task in which the encoder tags spans. Its head is not saved."""
-    matrix_learning_rate: float
-    learning_rate: float
+    matrix_learning_rate: float = 2e-3
+    learning_rate: float = 8e-3
     """For embeddings, norms and position biases."""
-    weight_decay: float = 0.0
+    weight_decay: float = 0.05
     schedule: Schedule
+    min_confidence: Share = 0.0
+    """The checkpoint drops triplets whose calibrated confidence is lower."""
 
 
 class _Encoded(NamedTuple):
@@ -86,62 +96,69 @@ def _encode(codec: Codec, pieces: Sequence[Tokens], example: Example) -> _Encode
     return _Encoded(prompt, codec.answer(pieces, example.triplets), bytes(tags))
 
 
-def _padded(sequences: Sequence[Tokens]) -> Tensor:
-    return pad_sequence([torch.from_numpy(to_ids(tokens)) for tokens in sequences], True, PAD)
+@torch.no_grad()
+def _new_model(size: Size, vocab_size: int) -> Any:
+    """It starts with small logits, and with heads that look at near words."""
+    config = MT5Config(
+        vocab_size=vocab_size,
+        d_model=size.width,
+        d_kv=size.width // size.heads,
+        num_heads=size.heads,
+        d_ff=size.feed_forward_width,
+        num_layers=size.encoder_layers,
+        num_decoder_layers=size.decoder_layers,
+        feed_forward_proj="gated-relu",
+        dropout_rate=0.0,
+    )
+    mt5, shape = MT5ForConditionalGeneration(config), msgspec.convert(config.to_dict(), Shape)
+    mt5.shared.weight.normal_(std=0.3)
+    mt5.decoder.final_layer_norm.weight.fill_(0.2)
+    reach = shape.relative_attention_max_distance
+    distance = torch.arange(-reach, reach + 1).abs().float()
+    slopes = 2.0 ** -torch.linspace(0, 6, shape.num_heads)
+    for stack in (mt5.encoder, mt5.decoder):
+        table = stack.get_parameter("block.0.layer.0.SelfAttention.relative_attention_bias.weight")
+        buckets = position_buckets(shape, bidirectional=stack is mt5.encoder)
+        nearest = torch.zeros(len(table)).scatter_reduce(0, buckets, distance, "amin", include_self=False)
+        table.copy_((-nearest[:, None] * slopes).clamp(min=-12))
+    return mt5
 
 
-class Student(nn.Module):
+def _begin(recipe: StudentRecipe, examples: Sequence[Example], work: Path) -> Trainee:
+    model_format = msgspec.structs.replace(FORMAT, languages=recipe.languages)
+    if recipe.start_from is None:
+        # It is learnt once and kept: SentencePiece does not repeat itself exactly.
+        if team.leads() and not (work / "tokenizer.json").exists():
+            learn_tokenizer((e.words for e in examples), _MARKERS, recipe.size.vocab_size).save_pretrained(work)
+        team.wait()
+        tokenizer = AutoTokenizer.from_pretrained(work)
+        return Trainee(_new_model(recipe.size, len(tokenizer)), tokenizer, model_format)
+    earlier = Checkpoint.find(recipe.start_from)
+    if earlier.format.triplet != FORMAT.triplet:
+        raise RequestError(f"start_from takes a model that `distill` made, and {recipe.start_from} is not one.")
+    return Trainee(load_model(earlier.folder), AutoTokenizer.from_pretrained(earlier.folder), model_format)
+
+
+class _Student(nn.Module):
     """An `MT5ForConditionalGeneration`, with the head of its side task."""
 
-    def __init__(self, recipe: StudentRecipe, vocab_size: int) -> None:
+    def __init__(self, mt5: Any, tagging_weight: float) -> None:
         super().__init__()
-        self.format = msgspec.structs.replace(FORMAT, languages=recipe.languages)
-        config = MT5Config.from_dict(
-            {
-                "vocab_size": vocab_size,
-                "d_model": recipe.width,
-                "d_kv": recipe.width // recipe.heads,
-                "num_heads": recipe.heads,
-                "d_ff": recipe.feed_forward_width,
-                "num_layers": recipe.encoder_layers,
-                "num_decoder_layers": recipe.decoder_layers,
-                "feed_forward_proj": "gated-relu",
-                "dropout_rate": 0.0,
-                CONFIG_KEY: msgspec.to_builtins(self.format),
-            }
-        )
-        self.shape = msgspec.convert(config.to_dict(), Shape)
-        self.mt5 = MT5ForConditionalGeneration(config)
-        self.tags = nn.Linear(recipe.width, 3 * 3)
-        self._tagging_weight = recipe.tagging_weight
-        self._initialise()
-
-    @torch.no_grad()
-    def _initialise(self) -> None:
-        """Small first logits, and heads that begin by looking at near words."""
-        self.mt5.shared.weight.normal_(std=0.3)
-        self.mt5.decoder.final_layer_norm.weight.fill_(0.2)
-        reach = self.shape.relative_attention_max_distance
-        distance = torch.arange(-reach, reach + 1).abs().float()
-        slopes = 2.0 ** -torch.linspace(0, 6, self.shape.num_heads)
-        for stack in (self.mt5.encoder, self.mt5.decoder):
-            table = stack.get_parameter("block.0.layer.0.SelfAttention.relative_attention_bias.weight")
-            buckets = position_buckets(self.shape, bidirectional=stack is self.mt5.encoder)
-            nearest = torch.zeros(len(table)).scatter_reduce(0, buckets, distance, "amin", include_self=False)
-            table.copy_((-nearest[:, None] * slopes).clamp(min=-12))
+        self.mt5, self._tagging_weight = mt5, tagging_weight
+        self.tags = nn.Linear(mt5.config.d_model, 3 * 3)
+        nn.init.zeros_(self.tags.weight)
 
     def loss(self, batch: Sequence[_Encoded]) -> Tensor:
         """Cross-entropy of the answers, over the whole vocabulary, plus the side task's."""
         batch = sorted(batch, key=lambda example: len(example.answer))
-        prompts_BS = _padded([example.prompt for example in batch])
-        real_BS = prompts_BS != PAD
+        prompts_BS, real_BS = padded([example.prompt for example in batch], team.device())
         states_BSD = self.mt5.encoder(prompts_BS, attention_mask=real_BS).last_hidden_state
 
         # Answers vary widely in length, so the decoder takes them in groups and pads less.
         outputs, targets, done = [], [], 0
         groups = zip(states_BSD.chunk(_DECODER_GROUPS), real_BS.chunk(_DECODER_GROUPS), strict=True)
         for states, real in groups:
-            answers_BA = _padded([example.answer for example in batch[done : done + len(real)]])
+            answers_BA, said_BA = padded([example.answer for example in batch[done : done + len(real)]], team.device())
             done += len(real)
             decoded = self.mt5.decoder(
                 nn.functional.pad(answers_BA[:, :-1], (1, 0), value=PAD),
@@ -149,12 +166,12 @@ class Student(nn.Module):
                 encoder_attention_mask=real,
                 use_cache=False,
             )
-            outputs.append(decoded.last_hidden_state[answers_BA != PAD])
-            targets.append(answers_BA[answers_BA != PAD])
+            outputs.append(decoded.last_hidden_state[said_BA])
+            targets.append(answers_BA[said_BA])
         answering = cross_entropy(self.mt5.lm_head(torch.cat(outputs)), torch.cat(targets))
 
         tags = torch.cat([torch.frombuffer(bytearray(e.tags), dtype=torch.int8).view(3, -1).T for e in batch])
-        tagging = cross_entropy(self.tags(states_BSD)[real_BS].view(-1, 3), tags.long().flatten())
+        tagging = cross_entropy(self.tags(states_BSD)[real_BS].view(-1, 3), tags.long().flatten().to(team.device()))
         return answering + self._tagging_weight * tagging
 
 
@@ -170,36 +187,28 @@ def train_student(
     out: Path,
 ) -> float:
     """Train the student, save it to `out` as transformers does, and return its dev F1."""
-    pieces_file = work / "student-pieces.model"
-    if not pieces_file.exists():
-        pieces_file.write_bytes(learn_pieces((e.words for e in [*taught, *gold]), _MARKERS, recipe.vocab_size))
-    pieces = sentencepiece.SentencePieceProcessor(model_proto=pieces_file.read_bytes())
-    tokenizer = to_tokenizer(pieces)
+    examples = [*taught, *windowed(gold, FORMAT.max_words)]
     torch.manual_seed(seed)
-    student = Student(recipe, len(pieces))
-    codec = Codec(student.format, tokenizer, EOS)
+    trainee = _begin(recipe, examples, work)
+    student = _Student(trainee.model, recipe.tagging_weight).to(team.device())
+    codec = Codec(trainee.format, trainee.tokenizer, EOS)
 
-    @cache
-    def segmentations(word: str) -> list[Tokens]:
-        return [from_ids(ids) for ids in pieces.nbest_encode_as_ids(word.lower(), 8)]
-
-    def batches(epoch: int, rng: random.Random) -> list[list[_Encoded]]:
+    def batches(_: int, rng: random.Random) -> list[list[_Encoded]]:
         def segment(word: str) -> Tokens:
-            return rng.choice(segmentations(word)) if rng.random() < recipe.resegment_rate else codec.word(word)[0]
+            if len(word) < 2 or rng.random() >= recipe.resegment_rate:
+                return codec.word(word)[0]
+            cut = rng.randrange(1, len(word))
+            rest = trainee.tokenizer.model.tokenize(word[cut:].lower())
+            return codec.word(word[:cut])[0] + from_ids([token.id for token in rest])
 
-        standard = [*gold] * recipe.gold_repeats
-        if recipe.recombined and epoch >= recipe.recombined.from_epoch:
-            standard += recombine([*taught, *gold], recipe.recombined, FORMAT.max_words, rng)
-        respelled = [
-            Example(spelling.respell(words, recipe.respell_rate, rng), triplets) for words, triplets in standard
-        ]
-        encoded = [_encode(codec, list(map(segment, e.words)), e) for e in [*taught, *respelled]]
-        return shuffled_batches(encoded, lambda e: len(e.prompt), recipe.schedule.batch_tokens, rng)
+        def encode(example: Example) -> _Encoded:
+            words = example.words
+            if rng.random() < recipe.roughened_share:
+                words = spelling.respell(words, recipe.respell_rate, recipe.typo_rate, rng)
+            return _encode(codec, list(map(segment, words)), example)
 
-    def evaluate() -> float:
-        weights = student.mt5.state_dict()
-        engine = Extractor(student.shape, student.format, weights, tokenizer, choose_ops("cpu", None))
-        return score(dev, engine.label([example.words for example in dev])).f1
+        made = recombine(examples, recipe.recombined, FORMAT.max_words, rng) if recipe.recombined else []
+        return recipe.schedule.batches(list(map(encode, examples + made)), lambda e: len(e.prompt), rng)
 
     linears = [m.weight for name, m in student.named_modules() if ".block." in name and isinstance(m, nn.Linear)]
     others = [p for p in student.parameters() if not any(p is weight for weight in linears)]
@@ -211,12 +220,10 @@ def train_student(
         ],
         batches=batches,
         loss=student.loss,
-        evaluate=evaluate,
+        evaluate=lambda: trainee.dev_f1(dev),
         schedule=recipe.schedule,
         seed=seed,
-        state_file=work / "student.pt",
+        work=work,
     )
-    student.mt5.save_pretrained(out)
-    named = {"pad_token": "<pad>", "eos_token": "</s>", "unk_token": "<unk>"}
-    PreTrainedTokenizerFast(tokenizer_object=tokenizer, **named).save_pretrained(out)
+    trainee.save(out, dev, recipe.min_confidence)
     return best

@@ -1,4 +1,4 @@
-"""Raw reviews, cut into the windows that a teacher labels."""
+"""Raw reviews, cut into the windows that teachers label."""
 
 import random
 from collections.abc import Iterator, Sequence
@@ -7,7 +7,7 @@ import duckdb
 
 from absa_batch.core.errors import RequestError, first_line
 from absa_batch.core.records import Example
-from absa_batch.core.settings import Count, Settings
+from absa_batch.core.settings import Count, Settings, Share
 from absa_batch.core.words import read_words, split_windows
 from absa_batch.train.spelling import Spelling
 
@@ -15,7 +15,7 @@ _RUN_WORDS = 6
 
 
 class Source(Settings, frozen=True, kw_only=True):
-    """Reviews to draw windows from."""
+    """Reviews to draw windows from, and how those are labelled."""
 
     path: str
     """Parquet files with a `text` column: one, or a glob."""
@@ -23,6 +23,14 @@ class Source(Settings, frozen=True, kw_only=True):
     """A SQL condition on their rows."""
     windows: Count
     """How many windows to draw, at most."""
+    style: str = ""
+    """Which of its training sets' conventions the tagger follows."""
+    sure: Share | None = None
+    """The tagger is spared a window whose triplets the other teachers all find with this confidence."""
+    threshold: Share = 0.5
+    """The share of the vote that an opinion needs."""
+    complaints: float = 1.0
+    """Multiplies the odds of a negative opinion, for reviews whose stars make one likely."""
 
 
 def _runs(words: Sequence[str], spelling: Spelling) -> Iterator[tuple[str, ...]]:
@@ -41,24 +49,22 @@ def _texts(source: Source) -> list[str]:
 
 
 def draw_windows(
-    sources: Sequence[Source], dev: Sequence[Example], spelling: Spelling, max_words: int, seed: int
+    source: Source, dev: Sequence[Example], spelling: Spelling, max_words: int, seed: int
 ) -> list[list[str]]:
-    """Distinct windows, in random order.
+    """Distinct windows of random reviews. Asking for more only adds to the end.
 
     Raw dumps may hold the dev reviews as first typed. A window that shares a run of words with
     a dev review is left out, or the dev score would flatter the student.
     """
-    rng = random.Random(seed)
     dev_runs = {run for example in dev for run in _runs(example.words, spelling)}
+    texts = _texts(source)
+    random.Random(seed).shuffle(texts)
     drawn: dict[str, list[str]] = {}
-    for source in sources:
-        texts, goal = _texts(source), len(drawn) + source.windows
-        rng.shuffle(texts)
-        for words in map(read_words, texts):
-            for window in split_windows(words, max_words):
-                part = words[window.start : window.end]
-                if len(drawn) < goal and dev_runs.isdisjoint(_runs(part, spelling)):
-                    drawn.setdefault(" ".join(part).lower(), part)
-            if len(drawn) == goal:
-                break
-    return rng.sample(list(drawn.values()), len(drawn))
+    for words in map(read_words, texts):
+        for window in split_windows(words, max_words):
+            part = words[window.start : window.end]
+            if any(word[0].isalnum() for word in part) and dev_runs.isdisjoint(_runs(part, spelling)):
+                drawn.setdefault(" ".join(part).lower(), part)
+        if len(drawn) >= source.windows:
+            break
+    return list(drawn.values())[: source.windows]

@@ -59,7 +59,7 @@ def compare(folder, precision, texts):
     engine = Extractor.load(folder, device="cpu", precision=precision)
     model = AutoModelForSeq2SeqLM.from_pretrained(folder).eval()
     windows = [read_words(text) for text in texts]
-    answers = engine.decoder.generate([engine.codec.prompt(words) for words in windows])
+    answers = engine.answerer.decoder.generate([engine.codec.prompt(words) for words in windows])
     same, errors = 0, []
     for words, answer in zip(windows, answers, strict=True):
         choices, log_probs = reference(model, engine.codec, words, answer.tokens)
@@ -105,6 +105,6 @@ def test_other_architectures_and_formats_equal_transformers(tmp_path, kind, mode
 def test_rows_that_finish_between_checks_as_on_a_gpu_change_nothing():
     engine = Extractor.load(device="cpu", precision="fp32")
     prompts = [engine.codec.prompt(read_words(text)) for text in TEXTS]
-    expected = [answer.tokens for answer in engine.decoder.generate(prompts)]
-    engine.decoder.network.ops.steps_between_checks = 4
-    assert [answer.tokens for answer in engine.decoder.generate(prompts)] == expected
+    expected = [answer.tokens for answer in engine.answerer.decoder.generate(prompts)]
+    engine.answerer.decoder.network.ops.steps_between_checks = 4
+    assert [answer.tokens for answer in engine.answerer.decoder.generate(prompts)] == expected

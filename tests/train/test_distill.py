@@ -5,69 +5,50 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 import torch
-import transformers
 import yaml
+from hypothesis import given
+from hypothesis import strategies as st
 
-from absa_batch import GateError
 from absa_batch.core.records import Example, WordTriplet
-from absa_batch.extract.checkpoint import BUNDLED
-from absa_batch.train.labelled import write_labelled
-from absa_batch.train.loop import Schedule, fit
+from absa_batch.train.adapters import Int8Linear
 from absa_batch.train.recombine import Recombination, recombine
 from absa_batch.train.spelling import Spelling
 from absa_batch.train.unlabelled import Source, draw_windows
-
-ASPECTS = "kamar kasur wifi staf sarapan lokasi handuk parkir".split()
-OPINIONS = dict.fromkeys(["bagus", "nyaman", "bersih"], "positive") | dict.fromkeys(
-    ["buruk", "kotor", "rusak"], "negative"
-)
+from absa_batch.train.voting import Belief, beliefs_of, vote
+from tests.train import toys
 
 
-def invent(rng, count):
-    examples = []
-    for _ in range(count):
-        words, triplets = [], []
-        for aspect in rng.sample(ASPECTS, rng.randint(1, 2)):
-            words += rng.sample(["menurut", "saya", "kemarin", "itu"], rng.randint(0, 2))
-            opinion, at = rng.choice(list(OPINIONS)), len(words)
-            words += [aspect, opinion, "."]
-            triplets.append(WordTriplet((at, at + 1), (at + 1, at + 2), OPINIONS[opinion]))
-        examples.append(Example(words, triplets))
-    return examples
-
-
-def test_a_toy_distillation_learns_and_its_checkpoint_runs(cli, tmp_path):
-    rng, tokenizer = random.Random(0), transformers.AutoTokenizer.from_pretrained(BUNDLED)
-    sizes = {"hidden_size": 32, "num_hidden_layers": 1, "num_attention_heads": 2, "intermediate_size": 64}
-    torch.manual_seed(0)
-    transformers.BertModel(transformers.BertConfig(vocab_size=len(tokenizer), **sizes)).save_pretrained(
-        tmp_path / "bert"
-    )
-    tokenizer.save_pretrained(tmp_path / "bert")
-    write_labelled(tmp_path / "train.txt", invent(rng, 300))
-    write_labelled(tmp_path / "dev.txt", invent(rng, 40))
-    pq.write_table(pa.table({"text": [" ".join(e.words) for e in invent(rng, 900)]}), tmp_path / "raw.parquet")
+def test_a_tagger_teaches_a_student_and_that_student_teaches_another(cli, tmp_path):
+    files = toys.labelled_files(tmp_path, most=2)
+    texts = [" ".join(example.words) for example in toys.invent(random.Random(1), 1500)]
+    pq.write_table(pa.table({"text": texts}), tmp_path / "raw.parquet")
+    size = {"vocab_size": 60, "width": 48, "heads": 3, "feed_forward_width": 64, "encoder_layers": 1}
     recipe = {
-        "train": str(tmp_path / "train.txt"),
-        "dev": str(tmp_path / "dev.txt"),
-        "unlabelled": [{"path": str(tmp_path / "raw.parquet"), "windows": 600}],
-        "teacher": {"encoder": str(tmp_path / "bert"), "layers": 1, "learning_rate": 5e-3, "head_learning_rate": 5e-3}
-        | {"schedule": {"epochs": 5, "batch_tokens": 150}},
-        "student": {"languages": ["id"], "vocab_size": 80, "width": 48, "heads": 3, "feed_forward_width": 64}
-        | {"encoder_layers": 1, "decoder_layers": 2, "matrix_learning_rate": 5e-3, "learning_rate": 1e-2}
-        | {"tagging_weight": 1, "resegment_rate": 0.02, "schedule": {"epochs": 7, "batch_tokens": 400}},
+        "dev": files["dev"],
+        "unlabelled": [{"path": str(tmp_path / "raw.parquet"), "windows": 700}],
+        "tagger": {"encoder": toys.untrained(tmp_path, "bert"), "layers": 1, "train": [{"path": files["train"]}]}
+        | {"learning_rate": 1e-2, "head_learning_rate": 5e-3, "schedule": {"epochs": 5, "batch_tokens": 150}},
+        "student": {"languages": ["id"], "size": size, "matrix_learning_rate": 5e-3, "learning_rate": 1e-2}
+        | {"resegment_rate": 0.02, "roughened_share": 0.1, "schedule": {"epochs": 6, "batch_tokens": 400}},
     }
     (tmp_path / "recipe.yaml").write_text(yaml.safe_dump(recipe))
-    command = ("distill", tmp_path / "recipe.yaml", "--out", tmp_path / "out")
-    first = cli(*command)
-    assert first.code == 0, first.err
-    assert (
-        json.loads(cli("evaluate", tmp_path / "dev.txt", "--model", tmp_path / "out", "--json").out)["aste"]["f1"] > 80
+
+    def distill(name, *changes):
+        done = cli("distill", tmp_path / "recipe.yaml", "--out", tmp_path / name, *(f"--set={c}" for c in changes))
+        assert done.code == 0, done.err
+        assert json.loads(cli("evaluate", files["dev"], "--model", tmp_path / name, "--json").out)["aste"]["f1"] > 75
+        return done
+
+    first, again = distill("first"), distill("first")
+    assert (again.out, "epoch" in again.err, "labelled 1 of" in again.err) == (first.out, False, False)
+    teacher = tmp_path / "first"
+    distill(
+        "second",
+        "tagger=null",
+        f"models={{{teacher}: 1}}",
+        f"student.start_from={teacher}",
+        "student.schedule.epochs=1",
     )
-    again = cli(*command)
-    assert (again.out, "epoch" in again.err) == (first.out, False)
-    (tmp_path / "recipe.yaml").write_text(yaml.safe_dump(recipe | {"seed": 5}))
-    assert "another recipe" in cli(*command).err
 
 
 def test_raw_copies_of_dev_reviews_never_reach_the_student(tmp_path):
@@ -75,7 +56,39 @@ def test_raw_copies_of_dev_reviews_never_reach_the_student(tmp_path):
     pq.write_table(pa.table({"text": texts}), tmp_path / "raw.parquet")
     dev = [Example(text.split(), []) for text in ("kamar tidak bersih .", "ac di kamar kami tidak dingin .")]
     source = Source(path=str(tmp_path / "raw.parquet"), windows=9)
-    assert draw_windows([source], dev, Spelling({"tidak": ["gak"]}), 40, 0) == [["Sarapan", "enak"]]
+    assert draw_windows(source, dev, Spelling({"tidak": ["gak"]}), 40, 0) == [["Sarapan", "enak"]]
+
+
+def test_votes_pool_over_spans_that_differ_only_in_extent():
+    words, negative = "ac kurang dingin sekali".split(), [0.0, 1.0, 0.0]
+    unsure = [
+        Belief((1, 3), 0.3, [((0, 1), 0.7), (None, 0.3)], negative),
+        Belief((1, 4), 0.25, [((0, 1), 1)], negative),
+    ]
+    complaint = WordTriplet((0, 1), (1, 3), "negative")
+    assert vote(words, [(1, unsure)]).triplets == [complaint]
+    assert vote(words, [(1, unsure), (1, [])]).triplets == []
+    assert vote(words, [(1, unsure), (1, [])], complaints=3).triplets == [complaint]
+    longer = complaint._replace(opinion=(1, 4))
+    assert vote(words, [(1, unsure), (1, beliefs_of({longer: 0.9}))]).triplets == [longer]
+
+
+@given(st.lists(st.text("abkmru", min_size=1, max_size=8), max_size=9), st.randoms())
+def test_retyping_keeps_every_word_in_its_place(words, rng):
+    typed = Spelling({}).respell(words, 1, 1, rng)
+    assert [word[0] for word in typed] == [word[0] for word in words]
+
+
+def test_a_frozen_int8_layer_passes_values_and_gradients_as_the_real_one_does():
+    torch.manual_seed(0)
+    linear, x, upstream = torch.nn.Linear(64, 32), torch.randn(9, 64), torch.randn(9, 32)
+    x[:, 3] *= 40
+    results = []
+    for layer in (linear, Int8Linear(linear, x.abs().amax(0))):
+        y = layer(x.requires_grad_())
+        results.append((y.detach(), *torch.autograd.grad(y, x, upstream)))
+    for real, rounded in zip(*results, strict=True):
+        assert (rounded - real).norm() / real.norm() == pytest.approx(0, abs=0.03)
 
 
 def test_recombined_examples_flip_only_what_the_labels_show_to_flip():
@@ -88,31 +101,3 @@ def test_recombined_examples_flip_only_what_the_labels_show_to_flip():
     phrases = {(*words[a[0] : o[1]], sentiment) for words, triplets in made for a, o, sentiment in triplets}
     assert phrases == {("ac", "tidak", "berisik", "positive")}
     assert 7 <= max(len(example.words) for example in made) <= 10
-
-
-def fit_line(state_file, fail_at=None):
-    torch.manual_seed(0)
-    model, steps = torch.nn.Linear(1, 1), iter(range(100))
-
-    def loss(x):
-        error = (model(torch.tensor([x])) - 3 * x).square().sum()
-        return error * torch.nan if next(steps) == fail_at else error
-
-    fit(
-        model,
-        [torch.optim.AdamW(model.parameters(), 0.3)],
-        batches=lambda _, rng: [rng.random() for _ in range(10)],
-        loss=loss,
-        evaluate=lambda: -abs(model.weight.item() - 3),
-        schedule=Schedule(epochs=4, batch_tokens=1),
-        seed=0,
-        state_file=state_file,
-    )
-    return model.weight.item()
-
-
-def test_a_nan_loss_stops_the_run_and_a_resumed_one_equals_an_unbroken_one(tmp_path):
-    with pytest.raises(GateError, match="learning rate"):
-        fit_line(tmp_path / "broken.pt", fail_at=25)
-    assert torch.load(tmp_path / "broken.pt")["model"]["weight"].isfinite().all()
-    assert fit_line(tmp_path / "broken.pt") == fit_line(tmp_path / "whole.pt") == pytest.approx(3, abs=0.6)

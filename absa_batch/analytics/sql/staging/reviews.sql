@@ -15,6 +15,8 @@ select
     coalesce(len(triplets), 0) as num_triplets,
     model,
     task,
+    classifier,
+    positive_probability,
     first_run_id,
     run_id,
     ingested_at,

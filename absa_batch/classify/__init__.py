@@ -1,0 +1,1 @@
+"""Whole-review sentiment: the BERT-CNN-GRU of Thomson et al. (2023)."""

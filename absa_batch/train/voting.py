@@ -1,0 +1,78 @@
+"""What teachers believe about a text, and the labels that their vote gives it."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from absa_batch.core.records import SENTIMENTS, Example, Span, WordTriplet, overlap
+
+_NEGATIVE = SENTIMENTS.index("negative")
+
+
+class Belief(NamedTuple):
+    """One teacher's view of one candidate opinion."""
+
+    opinion: Span
+    chance: float
+    """That these words are an opinion."""
+    aspects: list[tuple[Span | None, float]]
+    """For each candidate, the chance that it is an aspect of this opinion, if that is one."""
+    sentiments: list[float]
+    """In the order of `SENTIMENTS`."""
+
+
+def beliefs_of(confidences: Mapping[WordTriplet, float]) -> list[Belief]:
+    """A generative model's triplets, as beliefs."""
+    by_opinion = defaultdict(list)
+    for triplet in confidences:
+        by_opinion[triplet.opinion].append(triplet)
+    beliefs = []
+    for opinion, triplets in by_opinion.items():
+        best = max(triplets, key=confidences.__getitem__)
+        chance = max(confidences[best], 1e-6)
+        aspects = [(triplet.aspect, confidences[triplet] / chance) for triplet in triplets]
+        beliefs.append(Belief(opinion, chance, aspects, [float(s == best.sentiment) for s in SENTIMENTS]))
+    return beliefs
+
+
+def _winners(chances: Mapping[Span, float]) -> dict[Span, float]:
+    """The likeliest of each set of overlapping spans. It inherits their chances: they differ only in extent."""
+    winners: dict[Span, float] = {}
+    for span in sorted(chances, key=lambda span: -chances[span]):
+        winner = next((other for other in winners if overlap(span, other)), span)
+        winners[winner] = winners.get(winner, 0.0) + chances[span]
+    return winners
+
+
+def vote(
+    words: list[str], votes: Sequence[tuple[float, Sequence[Belief]]], threshold: float = 0.5, complaints: float = 1.0
+) -> Example:
+    """The labels that weighted beliefs agree on. `complaints` multiplies the odds of a negative opinion."""
+    total = sum(weight for weight, _ in votes)
+    weighted = [(weight / total * belief.chance, belief) for weight, beliefs in votes for belief in beliefs]
+    opinions: dict[Span, float] = defaultdict(float)
+    for share, belief in weighted:
+        opinions[belief.opinion] += share
+
+    triplets = []
+    for opinion, chance in sorted(_winners(opinions).items()):
+        backers = [(share / chance, belief) for share, belief in weighted if overlap(belief.opinion, opinion)]
+        moods = [sum(share * belief.sentiments[i] for share, belief in backers) for i in range(len(SENTIMENTS))]
+        moods[_NEGATIVE] *= complaints
+        mood = moods.index(max(moods))
+        odds = complaints if mood == _NEGATIVE else 1.0
+        if chance * odds * (1 - threshold) < (1 - chance) * threshold:
+            continue
+        implicit, explicit = 0.0, defaultdict[Span, float](float)
+        for share, belief in backers:
+            for aspect, likelihood in belief.aspects:
+                if aspect is None:
+                    implicit += share * likelihood
+                elif not overlap(aspect, opinion):
+                    explicit[aspect] += share * likelihood
+        # An opinion keeps its likeliest aspect, and any other explicit one that is likely.
+        aspects = _winners(explicit)
+        best = max(aspects.values(), default=0.0)
+        chosen = [a for a, likelihood in aspects.items() if likelihood >= min(best, 0.5)] if best > implicit else [None]
+        triplets += [WordTriplet(aspect, opinion, SENTIMENTS[mood]) for aspect in chosen]
+    return Example(words, triplets)
