@@ -48,7 +48,7 @@ student:
     - {path: configs/stories.jsonl, repeats: 3}
     - {path: data/english/oats_hotels/train.txt, max_span_words: 5}
   recombined: {examples: 2500, negation: tidak, negated_share: 0.15}
-  roughened_share: 0.3
+  roughened: {share: 0.45, lexicon: data/lexicons/indocollex_informal_formal.tsv}
   resegment_rate: 0.02
   schedule: {epochs: 5, batch_tokens: 1750, accumulation: 2, warmup: 0.03, decay: 0.8}
 

@@ -8,6 +8,6 @@ student:
   # For another domain or language, drop this line, and the student learns a vocabulary of its own.
   start_from: bundled
   train: [{path: data/airy/train.txt, repeats: 3}]
-  roughened_share: 0.3
+  roughened: {share: 0.3}
   resegment_rate: 0.02
   schedule: {epochs: 5, batch_tokens: 3500, warmup: 0.03, decay: 0.8}

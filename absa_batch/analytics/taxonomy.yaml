@@ -45,6 +45,20 @@ categories:
       complimentary, kompliment, soap, shampoo, conditioner, toothbrush, tissue, slipper, bathrobe,
       mineral water, drinking water
 
+  # This stands before cleanliness, so that a pest counts here first and there second.
+  safety:
+    label: {en: Pests and safety, id: Hama dan keamanan}
+    department: management
+    aspects: >
+      keamanan, kecoa, tikus, kutu, semut, nyamuk, serangga, lalat, tungau, cicak, rayap, ulat, binatang,
+      pencurian, maling, cctv, safety, cockroach, cockroaches, rat, mice, bug, bedbug, bed bug, ant,
+      mosquito, mosquitoes, insect, theft
+    opinions: >
+      kecoa, tikus, kutu, semut, nyamuk, serangga, lalat, tungau, cicak, rayap, ulat, binatang, aman,
+      bahaya, berbahaya, dicuri, kehilangan, safe, unsafe, dangerous, stolen, cockroach, cockroaches,
+      bug, bedbug, mosquito, mosquitoes
+    adds: true
+
   cleanliness:
     label: {en: Cleanliness, id: Kebersihan}
     department: housekeeping
@@ -54,8 +68,9 @@ categories:
     opinions: >
       bersih, kebersihan, dibersihkan, bersihkan, dibersihin, kotor, jorok, kumuh, dekil, kusam, debu,
       berdebu, noda, bernoda, bercak, jamur, berjamur, jamuran, kotoran, sampah, higienis, disapu, dipel,
-      lumut, berlumut, becek, menggenang, tergenang, berkerak, clean, cleaned, dirty, filthy, dusty, stain, stained, spotless, moldy,
-      mouldy, hygienic, unclean
+      lumut, berlumut, lumutan, becek, menggenang, tergenang, berkerak, berminyak, lengket, kumal, jijik,
+      menjijikkan, rambut, pasir, kecoa, tikus, semut, lalat, serangga, clean, cleaned, dirty, filthy, dusty,
+      stain, stained, spotless, moldy, mouldy, hygienic, unclean, disgusting, cockroach, cockroaches
     adds: true
 
   smell:
@@ -64,7 +79,7 @@ categories:
     aspects: bau, aroma, wangi, pengharum, pewangi, asap, smell, odor, odour, scent, fragrance
     opinions: >
       bau, berbau, apek, pesing, amis, anyir, wangi, harum, aroma, beraroma, smell, smelly, smelled,
-      menyengat, pengap, stink, stinky, musty, odor, odour, fragrant
+      menyengat, pengap, sumpek, pengharum, pewangi, stink, stinky, musty, odor, odour, fragrant
     adds: true
 
   bathroom:
@@ -133,11 +148,12 @@ categories:
       pemilik, owner, host, orang, people, everyone, bantuan, perhatian, senyum, senyuman, greeting,
       welcome, kerja, kinerja, sdm, barista, bartender, kasir, driver, sopir, terapis, therapist, sales,
       marketing, admin, pramusaji, personnel, pekerja, mereka, teknisi, operator, keramahtamahan, perlakuan, jaga,
-      prosedur, pengelola, deposit, refund, upgrade, antrian, request, permintaan
+      prosedur, pengelola, chek in, chek out, kesopanan, etika, komplain, keluhan, solusi,
+      deposit, refund, upgrade, antrian, request, permintaan
     opinions: >
       ramah, sopan, jutek, judes, ketus, cuek, sigap, tanggap, responsif, cekatan, membantu, melayani,
-      dilayani, profesional, informatif, senyum, friendly, helpful, rude, polite, attentive, welcoming,
-      professional, courteous, unfriendly
+      dilayani, diabaikan, arogan, sombong, direspon, profesional, informatif, senyum,
+      friendly, helpful, rude, polite, attentive, welcoming, professional, courteous, unfriendly
 
   food:
     label: {en: Food and drink, id: Makanan dan minuman}
@@ -186,19 +202,6 @@ categories:
     opinions: >
       murah, mahal, terjangkau, ekonomis, hemat, kemahalan, sepadan, sebanding, worth, worthit, cheap,
       expensive, affordable, overpriced, pricey, value
-    adds: true
-
-  safety:
-    label: {en: Pests and safety, id: Hama dan keamanan}
-    department: management
-    aspects: >
-      keamanan, kecoa, tikus, kutu, semut, nyamuk, serangga, lalat, tungau, cicak, rayap, ulat, binatang,
-      pencurian, maling, cctv, safety, cockroach, cockroaches, rat, mice, bug, bedbug, bed bug, ant,
-      mosquito, mosquitoes, insect, theft
-    opinions: >
-      kecoa, tikus, kutu, semut, nyamuk, serangga, lalat, tungau, cicak, rayap, ulat, binatang, aman,
-      bahaya, berbahaya, dicuri, kehilangan, safe, unsafe, dangerous, stolen, cockroach, cockroaches,
-      bug, bedbug, mosquito, mosquitoes
     adds: true
 
   general:
@@ -260,7 +263,8 @@ spellings:
   kamar mandi: kamarmandi
   tempat: tmpt, tmpat, tpt
   tidur: tdr
-  harga: hrg
+  harga: hrg, hrga
+  pelayanan: playanan, plyanan, pelanan, playann, plynan
   bersih: brsh, brsih
   staf: staff, staffs, stafs, stap
   resepsionis: receptionis, resepsionist, recepsionis, reseptionis, resepsion, receptionists

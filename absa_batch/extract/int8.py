@@ -1,6 +1,8 @@
 """The int8 operations, right on every x86 processor."""
 
+import os
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 import torch
@@ -11,60 +13,63 @@ from torch import Tensor
 from absa_batch.extract import avx2, kernels
 from absa_batch.extract.ops import Keys, Matrix, TorchOps
 
-# Without VNNI, pairs of byte products are added in 16 bits. Full 8-bit weights would overflow
-# there and give wrong sums, while 7-bit weights are exact everywhere: 2 * 255 * 63 < 2 ** 15.
-_MAX_WEIGHT = 63
-_SMALL_MATRIX = 1 << 19
+# Without VNNI, eight byte products are added in 16 bits. That is exact while their weights of
+# either sign add up to at most 128, as 255 * 128 < 2 ** 15. Rounding may add a half to each.
+_MAX_LANE_SUM = 124
 
-Product = Callable[[NDArray[np.uint8]], kernels.Floats]
+Product = Callable[[NDArray[np.uint8], kernels.Floats, kernels.Floats, bool], None]
+"""Takes rounded rows and their scales, and stores the product in its third argument, or adds it."""
 
 
 def _onednn(weights: Tensor, scales: Tensor) -> Product:
     packed = torch.ops.onednn.qlinear_prepack(weights, None)
     fixed = (1.0, kernels.ZERO_POINT, packed, scales, torch.zeros(len(weights), dtype=torch.long), None)
     output: tuple[object, ...] = (1.0, 0, torch.float32, "none", [], "")
-    return lambda x: torch.ops.onednn.qlinear_pointwise.default(torch.from_numpy(x), *fixed, *output).numpy()
+
+    def product(x: NDArray[np.uint8], row_scales: kernels.Floats, out: kernels.Floats, add: bool) -> None:
+        sums = torch.ops.onednn.qlinear_pointwise.default(torch.from_numpy(x), *fixed, *output)
+        kernels.scale_rows(sums.numpy(), row_scales, out, add)
+
+    return product
 
 
 def _avx2(weights: Tensor, scales: Tensor) -> Product:
     starts = -kernels.ZERO_POINT * weights.sum(1, dtype=torch.int32)
-    fixed = (avx2.pack(weights.numpy()), starts.numpy(), scales.numpy())
-    return lambda x: avx2.product(x, *fixed)
+    return partial(avx2.product, avx2.pack(weights.numpy()), starts.numpy(), scales.numpy())
 
 
 def _suits_avx2(weights: Tensor) -> bool:
-    fits = len(weights) % avx2.TILE_COLUMNS == 0 and weights.shape[1] % avx2.GROUP == 0
-    plain_avx2 = torch.backends.cpu.get_cpu_capability() == "AVX2" and not get_host_cpu_features().get("avxvnni")
-    return fits and plain_avx2 and weights.numel() <= _SMALL_MATRIX
+    fits = len(weights) % avx2.TILE_COLUMNS == 0 and weights.shape[1] % avx2.TILE_INPUTS == 0
+    has_vnni = get_host_cpu_features().get("avxvnni") and os.environ.get("ONEDNN_MAX_CPU_ISA") != "AVX2"
+    return fits and torch.backends.cpu.get_cpu_capability() == "AVX2" and not has_vnni
 
 
 class Int8Matrix:
     """Weights rounded for each output feature, applied to inputs rounded for each row."""
 
     def __init__(self, weight: Tensor) -> None:
-        scales = weight.detach().abs().amax(1).clamp(min=1e-20) / _MAX_WEIGHT
+        largest = [avx2.lane_sums(side.detach().clamp(min=0).numpy()) for side in (weight, -weight)]
+        scales = torch.from_numpy(np.maximum(*largest)).clamp(min=1e-20) / _MAX_LANE_SUM
         rounded = (weight / scales[:, None]).round().to(torch.int8)
         # Rows are padded: to whole tiles, or because oneDNN prepares anew for each number of them.
         build, self._row_step = (_avx2, avx2.TILE_ROWS) if _suits_avx2(rounded) else (_onednn, 16)
-        self._multiply = build(rounded, scales)
+        self._multiply, self._outputs = build(rounded, scales), len(weight)
 
-    def _product(self, x: Tensor, norm_eps: float) -> tuple[kernels.Floats, kernels.Floats]:
-        """The product before each row's scale, and those scales."""
+    def _apply(self, x: Tensor, norm_eps: float, out: kernels.Floats, add: bool) -> None:
         rows, width = x.shape
         rounded, scales = np.empty((rows + -rows % self._row_step, width), np.uint8), np.empty(rows, np.float32)
         kernels.quantise(x.numpy(), norm_eps, rounded, scales)
-        return self._multiply(rounded)[:rows], scales
+        self._multiply(rounded, scales, out, add)
 
     def __call__(self, x: Tensor, norm_eps: float = 0.0) -> Tensor:
         """`x @ weight.T`, after an RMS norm of `x` when `norm_eps` is given."""
-        product, scales = self._product(x, norm_eps)
-        kernels.scale_rows(product, scales)
-        return torch.from_numpy(product)
+        out = np.empty((x.shape[0], self._outputs), np.float32)
+        self._apply(x, norm_eps, out, False)
+        return torch.from_numpy(out)
 
     def add_to(self, total: Tensor, x: Tensor) -> None:
         """`total += x @ weight.T`."""
-        product, scales = self._product(x, 0.0)
-        kernels.add_scaled_rows(total.numpy(), product, scales)
+        self._apply(x, 0.0, total.numpy(), True)
 
 
 class Int8Ops(TorchOps):

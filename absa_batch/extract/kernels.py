@@ -43,22 +43,13 @@ def quantise(x_RD: Floats, norm_eps: float, out_RD: NDArray[np.uint8], scale_R: 
         scale_R[r] = step / np.sqrt(squares / width + norm_eps) if norm_eps > 0 else step
 
 
-@_kernel
-def scale_rows(y_RD: Floats, scale_R: Floats) -> None:
-    """Multiply each row by its scale, in place."""
-    for r in range(y_RD.shape[0]):
-        y, scale = y_RD[r], scale_R[r]
-        for d in range(len(y)):
-            y[d] *= scale
-
-
-@_kernel
-def add_scaled_rows(total_RD: Floats, y_RD: Floats, scale_R: Floats) -> None:
-    """Add each scaled row of `y_RD` to `total_RD`, in place."""
-    for r in range(total_RD.shape[0]):
-        total, y, scale = total_RD[r], y_RD[r], scale_R[r]
-        for d in range(len(total)):
-            total[d] += y[d] * scale
+@njit(cache=True, nogil=True)
+def scale_rows(y_RD: Floats, scale_R: Floats, out_RD: Floats, add: bool) -> None:
+    """Store each row times its scale in `out_RD`, or add it."""
+    for r in range(out_RD.shape[0]):
+        y, scale, out = y_RD[r], scale_R[r], out_RD[r]
+        for d in range(len(out)):
+            out[d] = y[d] * scale + (out[d] if add else _ZERO)
 
 
 @_kernel

@@ -7,8 +7,35 @@ standardised words, and a student is trained on respelled ones. Both keep each w
 import random
 import re
 from collections.abc import Mapping, Sequence
+from functools import cache
+from pathlib import Path
+
+from absa_batch.core.settings import Settings, Share
+from absa_batch.train.labelled import read_lines
 
 _MIN_TYPO_LETTERS = 4
+
+
+class Roughening(Settings, frozen=True, kw_only=True):
+    """How a student's examples are retyped. Rates are shares of a retyped example's words."""
+
+    share: Share = 0.0
+    """Of the examples."""
+    slang_rate: Share = 0.5
+    """For words in the recipe's `spelling`."""
+    lexicon: str | None = None
+    """A file of rarer spellings: a header, then lines of an informal word, a tab and the standard one."""
+    lexicon_rate: Share = 0.15
+    typo_rate: Share = 0.07
+
+
+@cache
+def _read_lexicon(path: str) -> dict[str, list[str]]:
+    forms: dict[str, list[str]] = {}
+    for informal, _, standard in (line.partition("\t") for line in read_lines(Path(path))[1:]):
+        if informal.isalpha():
+            forms.setdefault(standard.strip(), []).append(informal)
+    return forms
 
 
 def mistype(word: str, rng: random.Random) -> str:
@@ -41,12 +68,15 @@ class Spelling:
         word = word.lower()
         return self._standard.get(word, word)
 
-    def respell(self, words: Sequence[str], rate: float, typo_rate: float, rng: random.Random) -> list[str]:
-        """Swap a share of the words that have informal spellings for one of them, and mistype a share of the rest."""
+    def respell(self, words: Sequence[str], roughening: Roughening, rng: random.Random) -> list[str]:
+        """The words as a hasty guest would type them."""
+        rare = _read_lexicon(roughening.lexicon) if roughening.lexicon else {}
+        tables = ((self._informal, roughening.slang_rate), (rare, roughening.lexicon_rate))
 
         def typed(word: str) -> str:
-            if word.lower() in self._informal and rng.random() < rate:
-                return rng.choice(self._informal[word.lower()])
-            return mistype(word, rng) if rng.random() < typo_rate else word
+            for table, rate in tables:
+                if word.lower() in table and rng.random() < rate:
+                    return rng.choice(table[word.lower()])
+            return mistype(word, rng) if rng.random() < roughening.typo_rate else word
 
-        return list(map(typed, words))
+        return list(map(typed, words)) if rng.random() < roughening.share else list(words)

@@ -29,7 +29,7 @@ from absa_batch.train.labelled import LabelledSet
 from absa_batch.train.loop import Schedule, fit
 from absa_batch.train.muon import Muon
 from absa_batch.train.recombine import Recombination, recombine
-from absa_batch.train.spelling import Spelling
+from absa_batch.train.spelling import Roughening, Spelling
 from absa_batch.train.tagger import span_tags
 from absa_batch.train.vocabulary import EOS, PAD, learn_tokenizer
 
@@ -60,10 +60,7 @@ class StudentRecipe(Settings, frozen=True, kw_only=True):
     size: Size = Size()
     train: list[LabelledSet] = []  # noqa: RUF012 - msgspec copies it
     recombined: Recombination | None = None
-    roughened_share: Share = 0.0
-    """Share of examples that are retyped as a hasty guest would, at the next two rates."""
-    respell_rate: Share = 0.6
-    typo_rate: Share = 0.08
+    roughened: Roughening = Roughening()
     resegment_rate: Share = 0.0
     """Share of words cut into pieces at random, so that it learns to copy unknown ones."""
     tagging_weight: float = 1.0
@@ -202,9 +199,7 @@ def train_student(
             return codec.word(word[:cut])[0] + from_ids([token.id for token in rest])
 
         def encode(example: Example) -> _Encoded:
-            words = example.words
-            if rng.random() < recipe.roughened_share:
-                words = spelling.respell(words, recipe.respell_rate, recipe.typo_rate, rng)
+            words = spelling.respell(example.words, recipe.roughened, rng)
             return _encode(codec, list(map(segment, words)), example)
 
         made = recombine(examples, recipe.recombined, FORMAT.max_words, rng) if recipe.recombined else []

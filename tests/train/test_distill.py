@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from absa_batch.core.records import Example, WordTriplet
 from absa_batch.train.adapters import Int8Linear
 from absa_batch.train.recombine import Recombination, recombine
-from absa_batch.train.spelling import Spelling
+from absa_batch.train.spelling import Roughening, Spelling
 from absa_batch.train.unlabelled import Source, draw_windows
 from absa_batch.train.voting import Belief, beliefs_of, vote
 from tests.train import toys
@@ -29,7 +29,7 @@ def test_a_tagger_teaches_a_student_and_that_student_teaches_another(cli, tmp_pa
         "tagger": {"encoder": toys.untrained(tmp_path, "bert"), "layers": 1, "train": [{"path": files["train"]}]}
         | {"learning_rate": 1e-2, "head_learning_rate": 5e-3, "schedule": {"epochs": 5, "batch_tokens": 150}},
         "student": {"languages": ["id"], "size": size, "matrix_learning_rate": 5e-3, "learning_rate": 1e-2}
-        | {"resegment_rate": 0.02, "roughened_share": 0.1, "schedule": {"epochs": 6, "batch_tokens": 400}},
+        | {"resegment_rate": 0.02, "roughened": {"share": 0.1}, "schedule": {"epochs": 6, "batch_tokens": 400}},
     }
     (tmp_path / "recipe.yaml").write_text(yaml.safe_dump(recipe))
 
@@ -75,7 +75,7 @@ def test_votes_pool_over_spans_that_differ_only_in_extent():
 
 @given(st.lists(st.text("abkmru", min_size=1, max_size=8), max_size=9), st.randoms())
 def test_retyping_keeps_every_word_in_its_place(words, rng):
-    typed = Spelling({}).respell(words, 1, 1, rng)
+    typed = Spelling({}).respell(words, Roughening(share=1, typo_rate=1), rng)
     assert [word[0] for word in typed] == [word[0] for word in words]
 
 

@@ -65,6 +65,7 @@ def untrained(folder, kind):
         for name, parameter in model.named_parameters():
             if "relative_attention_bias" in name:  # Heads that already tell places apart learn sooner.
                 torch.nn.init.normal_(parameter, std=1.5)
+        torch.nn.init.normal_(model.shared.weight, std=0.3)
         model.lm_head.weight = torch.nn.Parameter(0.1 * torch.randn_like(model.lm_head.weight))  # as published
     model.save_pretrained(folder / kind)
     words.save_pretrained(folder / kind)
