@@ -17,7 +17,7 @@ tagger:
   head_learning_rate: 1.0e-3
   schedule: {epochs: 5, batch_tokens: 256, accumulation: 2, warmup: 0.05, decay: 0.8}
 
-models: {bundled: 0.4}
+models: {bundled: 1}
 
 # Hotels whose id hashes below '3' are kept out of training, to test on.
 unlabelled:
@@ -26,19 +26,27 @@ unlabelled:
     where: rating <= 2 and md5(hotel_id) >= '3'
     windows: 14000
     style: full
+    tagger_weight: 5
+    complaints: 8
   - path: data/reviews/*.parquet
     where: rating in (3, 4) and md5(hotel_id) >= '3'
     windows: 6000
     style: full
+    tagger_weight: 3
+    complaints: 2
   - path: data/reviews/*.parquet
     where: rating = 5 and md5(hotel_id) >= '3'
     windows: 8000
     style: full
     sure: 0.97
+    tagger_weight: 3
+    threshold: 0.4
   - path: data/reviews/*.parquet
     where: rating <= 3 and md5(hotel_id) >= '3' and text ilike '% the %'
     windows: 2000
     style: full
+    tagger_weight: 9
+    complaints: 4
 
 student:
   languages: [id, en]

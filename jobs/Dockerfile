@@ -4,4 +4,4 @@ WORKDIR /home/ray/absa-batch
 COPY --chown=ray pyproject.toml constraints.txt README.md ./
 COPY --chown=ray absa_batch absa_batch
 COPY --chown=ray jobs jobs
-RUN pip install --no-cache-dir --constraint constraints.txt .
+RUN pip install --no-cache-dir --constraint constraints.txt '.[train]'

@@ -54,3 +54,4 @@ def test_the_example_config_shows_every_default_and_the_recipe_loads():
     assert load_settings(path, ScoreSettings) == ScoreSettings()
     assert set(re.findall(r"^(\w+):", path.read_text(), re.MULTILINE)) == set(ScoreSettings.__struct_fields__)
     assert load_settings(ROOT / "configs" / "bundled.yaml", DistillRecipe).student.languages == ("id", "en")
+    assert load_settings(ROOT / "configs" / "distill.yaml", DistillRecipe).models

@@ -6,11 +6,13 @@ import secrets
 import signal
 import sys
 import tempfile
+import uuid
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-from absa_batch.core.errors import RetryableError, first_line
+from absa_batch.core.errors import RequestError, RetryableError, first_line
+from absa_batch.core.places import Place
 
 _OBJECT_STORE_BYTES = 100 << 20  # Only shard names and counts pass through it.
 
@@ -83,3 +85,27 @@ def ray_session() -> Iterator[None]:
                 raise RetryableError(f"Cannot reach Ray: {first_line(error)}") from error
             signal.signal(signal.SIGTERM, on_sigterm)
         yield
+
+
+def require_shared(folder: Place) -> None:
+    """Refuse a folder that some node cannot see. Results would be written there and never found."""
+    import ray
+    from ray.exceptions import RayTaskError
+    from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
+
+    probe = folder / f"_probe-{uuid.uuid4().hex}"
+    probe.write_bytes(b"")
+    try:
+        nodes = [node for node in ray.nodes() if node["Alive"]]
+        look = ray.remote(num_cpus=0)(lambda: probe.exists())
+        strategies = (NodeAffinitySchedulingStrategy(node["NodeID"], soft=True) for node in nodes)
+        seen = ray.get([look.options(scheduling_strategy=strategy).remote() for strategy in strategies])
+    except RayTaskError as error:
+        raise RequestError(f"A node of the cluster cannot read {folder}: {first_line(error.cause)}") from error
+    finally:
+        probe.delete()
+    if not all(seen):
+        blind = nodes[seen.index(False)]["NodeManagerHostname"]
+        raise RequestError(
+            f"The node {blind} cannot see {folder}. Use a volume that all nodes mount or, for a store, s3://."
+        )

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 import torch
 
+from absa_batch.core.errors import RetryableError
 from absa_batch.extract.codec import Prompt, Tokens, from_ids, to_ids
 from absa_batch.extract.grammar import DONE, Grammar
 from absa_batch.extract.network import Network
@@ -60,7 +61,13 @@ class Decoder:
             # longest answers, and those of all batches are begun again together.
             for batch in batches:
                 spare = int(len(batch) * _STRAGGLER_SHARE) if len(batches) > 1 else 0
-                finished = self._decode([prompts[i] for i in batch], spare)
+                try:
+                    finished = self._decode([prompts[i] for i in batch], spare)
+                except torch.OutOfMemoryError as error:
+                    if len(batch) == 1:
+                        raise RetryableError("The GPU has no room for even one window. Is it shared?") from error
+                    self.batch_tokens = sum(len(prompts[i].tokens) for i in batch) // 2
+                    break
                 answers |= {batch[row]: answer for row, answer in finished.items()}
             todo = [i for i in todo if i not in answers]
         return [answers[i] for i in range(len(prompts))]

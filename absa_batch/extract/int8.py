@@ -35,7 +35,8 @@ def _onednn(weights: Tensor, scales: Tensor) -> Product:
 
 def _avx2(weights: Tensor, scales: Tensor) -> Product:
     starts = -kernels.ZERO_POINT * weights.sum(1, dtype=torch.int32)
-    return partial(avx2.product, avx2.pack(weights.numpy()), starts.numpy(), scales.numpy())
+    aligned = torch.tensor(avx2.pack(weights.numpy()))  # numpy's own memory straddles cache lines
+    return partial(avx2.product, aligned.numpy(), starts.numpy(), scales.numpy())
 
 
 def _suits_avx2(weights: Tensor) -> bool:
@@ -63,9 +64,9 @@ class Int8Matrix:
 
     def __call__(self, x: Tensor, norm_eps: float = 0.0) -> Tensor:
         """`x @ weight.T`, after an RMS norm of `x` when `norm_eps` is given."""
-        out = np.empty((x.shape[0], self._outputs), np.float32)
-        self._apply(x, norm_eps, out, False)
-        return torch.from_numpy(out)
+        out = torch.empty(x.shape[0], self._outputs)
+        self._apply(x, norm_eps, out.numpy(), False)
+        return out
 
     def add_to(self, total: Tensor, x: Tensor) -> None:
         """`total += x @ weight.T`."""

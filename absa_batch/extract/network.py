@@ -4,8 +4,9 @@ Shapes: T packed prompt tokens, B rows being decoded, D features, H heads, C can
 """
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 import torch
@@ -16,6 +17,7 @@ from absa_batch.extract.checkpoint import Shape
 from absa_batch.extract.ops import Keys, Matrix, TorchOps
 
 _FIRST_CACHE_STEPS = 16
+_MAX_TABLE_FLOATS = 1 << 22
 
 
 class Block(NamedTuple):
@@ -127,6 +129,15 @@ class Network:
         # A separate head is used whenever one was saved: transformers marks mT5's as tied regardless.
         if "lm_head.weight" in weights:
             self._head = tensor("lm_head", self.vocab_size, width).to(ops.device)
+        self._first_encoder_qkv = self._by_token(self._encoder[0][0].into)
+        self._first_decoder_qkv = self._by_token(self._decoder[0][0].into)
+
+    def _by_token(self, matrix: Matrix) -> Callable[[Tensor], Tensor]:
+        """A stack's first product depends on the token alone, so a small vocabulary has it in a table."""
+        eps, embeddings = self.shape.layer_norm_epsilon, self._embeddings
+        if self.vocab_size * self.kv_width > _MAX_TABLE_FLOATS:
+            return lambda tokens: matrix(embeddings.index_select(0, tokens), eps)
+        return partial(matrix(embeddings, eps).index_select, 0)
 
     @property
     def kv_floats_per_token(self) -> int:
@@ -152,8 +163,8 @@ class Network:
         for counts in groups:
             part, keys = slice(done, done := done + sum(counts)), self._keys(counts)
             x = self._embeddings.index_select(0, tokens_T[part])
-            for attention, feed_forward in self._encoder:
-                qkv = attention.into(x, eps)
+            for layer, (attention, feed_forward) in enumerate(self._encoder):
+                qkv = attention.into(x, eps) if layer else self._first_encoder_qkv(tokens_T[part])
                 attention.out.add_to(x, ops.attend(qkv, qkv, keys, self._encoder_bias, self.shape.d_kv))
                 self._feed_forward(x, feed_forward)
             for prompt_kv, project in zip(prompts, self._prompt_kv, strict=True):
@@ -168,8 +179,9 @@ class Network:
         place_B, keys = memory.add_step()
         x = self._embeddings.index_select(0, previous_B)
         layers = zip(self._decoder, memory.answers, memory.prompts, strict=True)
-        for (attention, cross, feed_forward), answer_kv, prompt_kv in layers:
-            qkv, cache = attention.into(x, eps), answer_kv.flatten(0, 1)
+        for layer, ((attention, cross, feed_forward), answer_kv, prompt_kv) in enumerate(layers):
+            qkv = attention.into(x, eps) if layer else self._first_decoder_qkv(previous_B)
+            cache = answer_kv.flatten(0, 1)
             cache.index_copy_(0, place_B, qkv[:, -self.kv_width :])
             attention.out.add_to(x, ops.attend(qkv, cache, keys, self._decoder_bias, head_width))
             q = cross.into(x, eps)

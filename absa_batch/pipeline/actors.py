@@ -2,7 +2,6 @@
 
 import logging
 import pickle
-import uuid
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
@@ -10,9 +9,8 @@ from typing import Any, NamedTuple
 import ray
 import ray.data
 from ray.exceptions import RayError, RayTaskError
-from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
-from absa_batch.core.errors import AbsaError, RequestError, RetryableError, first_line
+from absa_batch.core.errors import AbsaError, RetryableError, first_line
 from absa_batch.core.places import Place
 from absa_batch.pipeline.plan import Shard
 from absa_batch.pipeline.scorer import ModelSpec
@@ -43,26 +41,6 @@ def size_pool(resources: Mapping[str, float], settings: ScoreSettings, num_shard
     fit = int(resources.get("memory", 0) // (_WORKER_BASE_BYTES + model_bytes))
     size = min(settings.workers or max(1, min(int(cpus), fit)), num_shards)
     return Pool(size, min(1.0, cpus / size) if cpus else 1.0, 0)
-
-
-def require_shared(store: Place) -> None:
-    """Refuse a store that some node cannot see. Its results would be written and never found."""
-    probe = store / f"_probe-{uuid.uuid4().hex}"
-    probe.write_bytes(b"")
-    try:
-        nodes = [node for node in ray.nodes() if node["Alive"]]
-        look = ray.remote(num_cpus=0)(lambda: probe.exists())
-        strategies = (NodeAffinitySchedulingStrategy(node["NodeID"], soft=True) for node in nodes)
-        seen = ray.get([look.options(scheduling_strategy=strategy).remote() for strategy in strategies])
-    except RayTaskError as error:
-        raise RequestError(f"A node of the cluster cannot read the store {store}: {first_line(error.cause)}") from error
-    finally:
-        probe.delete()
-    if not all(seen):
-        blind = nodes[seen.index(False)]["NodeManagerHostname"]
-        raise RequestError(
-            f"The node {blind} cannot see the store {store}. Use s3:// or a volume that all nodes mount."
-        )
 
 
 class _Actor:

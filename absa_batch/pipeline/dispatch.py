@@ -7,7 +7,7 @@ from pathlib import Path
 
 from absa_batch.classify.design import SavedClassifier
 from absa_batch.core.places import Place
-from absa_batch.core.ray_start import on_cluster, ray_session
+from absa_batch.core.ray_start import on_cluster, ray_session, require_shared
 from absa_batch.extract.checkpoint import Checkpoint
 from absa_batch.pipeline.plan import Shard
 from absa_batch.pipeline.scorer import ModelSpec, Sandbox, resident_models
@@ -62,8 +62,6 @@ class Dispatcher:
         """Likewise, if there is a cluster and it cannot see the store."""
         if self._on_cluster:
             stack.enter_context(ray_session())
-            from absa_batch.pipeline.actors import require_shared
-
             require_shared(store)
 
     def shard_chars(self, num_reviews: int) -> int:

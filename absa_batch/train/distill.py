@@ -1,7 +1,7 @@
 """Distillation: teachers vote on labels for raw reviews, and a small mT5 learns from the result."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from functools import cached_property, partial
 from pathlib import Path
 from typing import NamedTuple
@@ -19,7 +19,7 @@ from absa_batch.train.spelling import Spelling
 from absa_batch.train.student import FORMAT, StudentRecipe, train_student
 from absa_batch.train.tagger import Tagger, TaggerRecipe, train_tagger
 from absa_batch.train.unlabelled import Source, draw_windows
-from absa_batch.train.voting import Belief, beliefs_of, vote
+from absa_batch.train.voting import Belief, beliefs_of, dangling_words, vote
 from absa_batch.train.workspace import claim, digest, stage
 
 log = logging.getLogger(__name__)
@@ -37,7 +37,7 @@ class DistillRecipe(Settings, frozen=True, kw_only=True):
     dev: str
     """Gold labels that only choose the best epoch and calibrate the confidence."""
     tagger: TaggerRecipe | None = None
-    """A teacher to train. Its vote weighs 1."""
+    """A teacher to train."""
     models: dict[str, float] = {}  # noqa: RUF012 - msgspec copies it
     """Fine-tuned teachers, as `--model` names them, and the weight of each one's vote."""
     unlabelled: list[Source]
@@ -98,7 +98,7 @@ class _Teachers:
                 ballots[row].append(beliefs)
         return ballots
 
-    def label(self) -> list[Example]:
+    def label(self, dangling: Collection[str]) -> list[Example]:
         parts = self.parts()
         todo = [part for part in parts if not part.file.exists()]
         team.wait()
@@ -116,17 +116,18 @@ class _Teachers:
             log.info("labelled %d of %d parts", done, len(mine))
         team.wait()
 
-        weights, taught = [*self.recipe.models.values(), 1.0], {}
+        taught = {}
         for _, source, windows, file in parts:
+            weights = [*self.recipe.models.values(), source.tagger_weight]
             for words, ballot in zip(windows, msgspec.msgpack.decode(file.read_bytes(), type=Ballots), strict=True):
                 votes = list(zip(weights, ballot, strict=False))
-                taught[" ".join(words).lower()] = vote(words, votes, source.threshold, source.complaints)
+                taught[" ".join(words).lower()] = vote(words, votes, source.threshold, source.complaints, dangling)
         return list(taught.values())
 
 
 def _distill(recipe: DistillRecipe, dev: Sequence[Example], out: Path) -> float:
     gold = [example for labelled in recipe.student.train for example in labelled.read()]
-    taught = _Teachers(recipe, dev, out).label()
+    taught = _Teachers(recipe, dev, out).label(dangling_words(gold))
     start = [str(model_folder(recipe.student.start_from))] if recipe.student.start_from else []
     work = stage(out, "student", recipe.student, recipe.spelling, recipe.seed, taught, gold, dev, files=start)
     log.info("Training the student on %d model-labelled windows and %d labelled ones.", len(taught), len(gold))
@@ -146,4 +147,4 @@ def distill(recipe: DistillRecipe, out: Path, workers: int | None = None) -> flo
     """Write a checkpoint to `out` and return its dev F1. A stopped run goes on from `out/work`."""
     dev = read_labelled(Path(recipe.dev))
     claim(out, recipe)
-    return launch(partial(_distill, recipe, dev, out.resolve()), workers)
+    return launch(partial(_distill, recipe, dev, out.resolve()), workers, out)

@@ -148,4 +148,4 @@ def train(recipe: TrainRecipe, out: Path, workers: int | None = None) -> float:
     examples = [example for path in paths for example in read_labelled(Path(path))]
     dev = read_labelled(Path(recipe.dev))
     claim(out, recipe)
-    return launch(partial(_train, recipe, examples, dev, out.resolve()), workers)
+    return launch(partial(_train, recipe, examples, dev, out.resolve()), workers, out)

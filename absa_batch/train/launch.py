@@ -14,7 +14,8 @@ from typing import Any, TypeVar, cast
 import torch
 
 from absa_batch.core.errors import AbsaError, RequestError, RetryableError, first_line
-from absa_batch.core.ray_start import on_cluster, ray_session
+from absa_batch.core.places import Place
+from absa_batch.core.ray_start import on_cluster, ray_session, require_shared
 from absa_batch.extract.generator import quiet_transformers
 from absa_batch.train import team
 
@@ -59,20 +60,24 @@ def _on_worker(function: Callable[[], object], folder: Path, threads: int, messa
         log = logging.getLogger("absa_batch")
         log.handlers = [QueueHandler(messages)]
         log.setLevel(logging.INFO)
+    if not results.empty():
+        return
     try:
         result = function()
-    except AbsaError as error:  # Trying again would end the same way.
-        result = error
-    if team.leads() or isinstance(result, AbsaError):
+    except AbsaError as error:
+        # Raising stops the other workers, and the team that Ray then starts finds this result.
+        results.put(error)
+        raise
+    if team.leads():
         results.put(result)
 
 
-def launch(function: Callable[[], Result], workers: int | None) -> Result:
+def launch(function: Callable[[], Result], workers: int | None, out: Path) -> Result:
     """Call `function` on each worker and return what the first one returns.
 
     By default there is a worker for each GPU, or else one. A single worker off a cluster runs in
     this process, without Ray. When a worker is lost the whole team starts again, so `function`
-    must go on from its own saved state.
+    must go on from the state that it saves in `out`, a folder that every worker can reach.
     """
     if workers is not None and workers < 0:
         raise RequestError("--workers cannot be negative.")
@@ -88,12 +93,14 @@ def launch(function: Callable[[], Result], workers: int | None) -> Result:
         from ray.train.torch import TorchConfig, TorchTrainer
         from ray.util.queue import Queue
 
-        scratch = stack.enter_context(tempfile.TemporaryDirectory(prefix="absa-batch-"))
+        scratch = stack.enter_context(tempfile.TemporaryDirectory(prefix=".ray-", dir=out.resolve()))
         gpus = int(ray.cluster_resources().get("GPU", 0))
         workers = workers or gpus or 1
         largest = max(node["Resources"].get("CPU", 0) for node in ray.nodes() if node["Alive"])
         cpus = min(largest, ray.cluster_resources()["CPU"] / workers)
         messages, results = (Queue(actor_options={"num_cpus": 0}) for _ in range(2))
+        if not local:
+            require_shared(Place.of(out))
         listener = QueueListener(messages, *logging.getLogger("absa_batch").handlers)
         listener.start()
         stack.callback(listener.stop)
@@ -111,7 +118,7 @@ def launch(function: Callable[[], Result], workers: int | None) -> Result:
         except TrainingFailedError as error:
             if results.empty():
                 cause = first_line(next(iter(getattr(error, "worker_failures", {}).values()), error))
-                raise RetryableError(f"Training lost its workers {_MAX_FAILURES + 1} times: {cause}") from error
+                raise RetryableError(f"Training failed {_MAX_FAILURES + 1} times: {cause}") from error
         result = results.get()
     if isinstance(result, AbsaError):
         raise result

@@ -2,8 +2,10 @@
 
 import random
 from collections.abc import Iterator, Sequence
+from typing import Annotated
 
 import duckdb
+import msgspec
 
 from absa_batch.core.errors import RequestError, first_line
 from absa_batch.core.records import Example
@@ -27,6 +29,8 @@ class Source(Settings, frozen=True, kw_only=True):
     """Which of its training sets' conventions the tagger follows."""
     sure: Share | None = None
     """The tagger is spared a window whose triplets the other teachers all find with this confidence."""
+    tagger_weight: Annotated[float, msgspec.Meta(gt=0)] = 1.0
+    """The weight of the tagger's vote."""
     threshold: Share = 0.5
     """The share of the vote that an opinion needs."""
     complaints: float = 1.0

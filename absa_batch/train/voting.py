@@ -1,12 +1,13 @@
 """What teachers believe about a text, and the labels that their vote gives it."""
 
-from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from absa_batch.core.records import SENTIMENTS, Example, Span, WordTriplet, overlap
 
 _NEGATIVE = SENTIMENTS.index("negative")
+_COMMON, _NEVER = 100, 0.006
 
 
 class Belief(NamedTuple):
@@ -35,17 +36,30 @@ def beliefs_of(confidences: Mapping[WordTriplet, float]) -> list[Belief]:
     return beliefs
 
 
-def _winners(chances: Mapping[Span, float]) -> dict[Span, float]:
+def dangling_words(gold: Iterable[Example]) -> frozenset[str]:
+    """Common words that labelled opinions all but never end on, such as "tidak" and "the"."""
+    seen, last = Counter[str](), Counter[str]()
+    for words, triplets in gold:
+        seen.update(map(str.lower, words))
+        last.update(words[end - 1].lower() for _, end in {triplet.opinion for triplet in triplets})
+    return frozenset(word for word, count in seen.items() if count >= _COMMON and last[word] < _NEVER * count)
+
+
+def _winners(chances: Mapping[Span, float], barred: Collection[Span] = ()) -> dict[Span, float]:
     """The likeliest of each set of overlapping spans. It inherits their chances: they differ only in extent."""
     winners: dict[Span, float] = {}
-    for span in sorted(chances, key=lambda span: -chances[span]):
+    for span in sorted(chances, key=lambda span: (span in barred, -chances[span])):
         winner = next((other for other in winners if overlap(span, other)), span)
         winners[winner] = winners.get(winner, 0.0) + chances[span]
-    return winners
+    return {span: chance for span, chance in winners.items() if span not in barred}
 
 
 def vote(
-    words: list[str], votes: Sequence[tuple[float, Sequence[Belief]]], threshold: float = 0.5, complaints: float = 1.0
+    words: list[str],
+    votes: Sequence[tuple[float, Sequence[Belief]]],
+    threshold: float = 0.5,
+    complaints: float = 1.0,
+    dangling: Collection[str] = (),
 ) -> Example:
     """The labels that weighted beliefs agree on. `complaints` multiplies the odds of a negative opinion."""
     total = sum(weight for weight, _ in votes)
@@ -55,7 +69,8 @@ def vote(
         opinions[belief.opinion] += share
 
     triplets = []
-    for opinion, chance in sorted(_winners(opinions).items()):
+    unfinished = {span for span in opinions if words[span[1] - 1].lower() in dangling}
+    for opinion, chance in sorted(_winners(opinions, unfinished).items()):
         backers = [(share / chance, belief) for share, belief in weighted if overlap(belief.opinion, opinion)]
         moods = [sum(share * belief.sentiments[i] for share, belief in backers) for i in range(len(SENTIMENTS))]
         moods[_NEGATIVE] *= complaints

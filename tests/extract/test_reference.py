@@ -4,7 +4,7 @@ import pytest
 import torch
 from transformers import AutoModelForSeq2SeqLM
 
-from absa_batch import Extractor
+from absa_batch import Extractor, RetryableError
 from absa_batch.core.words import read_words
 from absa_batch.extract.checkpoint import BUNDLED
 from tests.support import TEXTS, random_checkpoint
@@ -108,3 +108,19 @@ def test_rows_that_finish_between_checks_as_on_a_gpu_change_nothing():
     expected = [answer.tokens for answer in engine.answerer.decoder.generate(prompts)]
     engine.answerer.decoder.network.ops.steps_between_checks = 4
     assert [answer.tokens for answer in engine.answerer.decoder.generate(prompts)] == expected
+
+
+def test_batches_shrink_until_they_fit_in_memory(monkeypatch):
+    engine = Extractor.load(device="cpu")
+    expected, network, room = engine.extract(TEXTS), engine.answerer.decoder.network, [200]
+
+    def encode(tokens, groups, encode=network.encode):
+        if len(tokens) > room[0]:
+            raise torch.OutOfMemoryError
+        return encode(tokens, groups)
+
+    monkeypatch.setattr(network, "encode", encode)
+    assert engine.extract(TEXTS) == expected
+    room[0] = 0
+    with pytest.raises(RetryableError, match="no room"):
+        engine.extract(TEXTS)

@@ -100,7 +100,7 @@ def test_input_store_and_model_on_s3(cli, s3, tmp_path, monkeypatch):
         assert b"hush-hush" not in s3.get_object(Bucket="bucket", Key=entry["Key"])["Body"].read()
 
 
-def test_ray_job_submit_carries_the_package_and_its_model(store, tmp_path):
+def test_ray_job_submit_carries_the_package_and_its_model_to_score_and_train(store, tmp_path):
     checkout = tmp_path / "checkout"
     for name in ("absa_batch", "jobs", "examples"):
         shutil.copytree(ROOT / name, checkout / name)
@@ -118,8 +118,12 @@ def test_ray_job_submit_carries_the_package_and_its_model(store, tmp_path):
             "--runtime-env=jobs/runtime-env.yaml",
         ]
         job = ["python", "jobs/score.py", "examples/invented-reviews.csv", "--store", store]
-        run = subprocess.run([*submit, "--", *job], cwd=checkout, capture_output=True, text=True)
-    assert run.returncode == 0, run.stdout + run.stderr
+        (checkout / "labels.txt").write_text("kamar wangi####[([0], [1], 'POS')]")
+        (checkout / "recipe.yaml").write_text("{train: labels.txt, dev: labels.txt, schedule: {epochs: 1}}")
+        for command in (job, ["python", "jobs/train.py", "recipe.yaml", "--out", tmp_path / "trained"]):
+            run = subprocess.run([*submit, "--", *command], cwd=checkout, capture_output=True, text=True)
+            assert run.returncode == 0, run.stdout + run.stderr
+    assert Checkpoint.find(tmp_path / "trained").format.max_words == 39
     expected = (Checkpoint.find(config.parent).fingerprint(), 1, 70)
     assert connect(store).sql("select model, workers, scored from runs").fetchall() == [expected]
 
@@ -180,7 +184,7 @@ def test_a_store_that_a_node_cannot_see_is_refused_at_the_start(tmp_path):
     with node("--head", f"--port={port}", "--num-cpus=1", "--include-dashboard=false", prefix=own_disk):
         run = spawn("score", SAMPLE, "--store", disk / "store", env={"RAY_ADDRESS": f"127.0.0.1:{port}"})
         _, err = run.communicate(timeout=120)
-    assert (run.returncode, "cannot see the store" in err) == (2, True), err
+    assert (run.returncode, f"cannot see {store}" in err) == (2, True), err
     assert not [path for path in disk.rglob("*") if path.is_file()]
 
 

@@ -70,6 +70,7 @@ def test_votes_pool_over_spans_that_differ_only_in_extent():
     assert vote(words, [(1, unsure), (1, [])]).triplets == []
     assert vote(words, [(1, unsure), (1, [])], complaints=3).triplets == [complaint]
     longer = complaint._replace(opinion=(1, 4))
+    assert vote(words, [(1, unsure)], dangling={"dingin"}).triplets == [longer]
     assert vote(words, [(1, unsure), (1, beliefs_of({longer: 0.9}))]).triplets == [longer]
 
 

@@ -90,7 +90,10 @@ def test_score_stores_the_probability_and_fills_it_in_for_stored_reviews(cli, sc
     assert [p for (p,) in query(stored)] == pytest.approx([*expected[:2], None, expected[2]], abs=1e-5)
     assert query("select review_id, opinion, confidence from triplets where hotel_id = 'a' order by all") == before
     assert query("select hotel_id, reviews, positive from hotel_sentiment order by 1") == [("a", 2, 1), ("b", 1, 1)]
-    assert query("select review_id, text_sentiment from disagreements order by 1") == [("1", "negative"), ("4", "positive")]
+    assert query("select review_id, text_sentiment from disagreements order by 1") == [
+        ("1", "negative"),
+        ("4", "positive"),
+    ]
     assert score(night, "--classifier", trained)["backfilled"] == 0
 
     # Without the classifier, an edit loses its probability and the others keep theirs.
@@ -106,7 +109,15 @@ def test_score_stores_the_probability_and_fills_it_in_for_stored_reviews(cli, sc
 
 def test_actors_run_the_classifier(query, dump, store, trained):
     rows = [(i, "a", "kamar buruk" if i % 2 else "kamar bagus") for i in range(40)]
-    job = spawn("score", dump("1.csv", "review_id,hotel_id,text", *rows), "--store", store, "--classifier", trained, "--workers=2")
+    job = spawn(
+        "score",
+        dump("1.csv", "review_id,hotel_id,text", *rows),
+        "--store",
+        store,
+        "--classifier",
+        trained,
+        "--workers=2",
+    )
     assert "2 CPU workers" in job.communicate()[1]
     assert query("select reviews, positive from hotel_sentiment") == [(40, 20)]
 
@@ -216,7 +227,12 @@ def test_stars_stand_in_for_labels_on_either_scale(dump):
         ("text,label", ["positive"] * 9, [], "both classes"),
         ("text,label", ["positive", "negative", "meh"] * 4, [], "unknown labels: 'meh' (4)"),
         ("text,kind", [1, 0] * 5, [], "no label or rating column"),
-        ("text,label", [1, 0] * 5, ["--set=balance=embedding", "--set=vectors=cc.id.300.vec"], "fastText vectors cc.id"),
+        (
+            "text,label",
+            [1, 0] * 5,
+            ["--set=balance=embedding", "--set=vectors=cc.id.300.vec"],
+            "fastText vectors cc.id",
+        ),
         ("text,label", [1, 0] * 5, ["--encoder=/no/such"], "Cannot load the model /no/such"),
     ],
 )

@@ -156,4 +156,4 @@ def _train(recipe: ClassifierRecipe, reviews: Sequence[Review], out: Path) -> Me
 def train_classifier(recipe: ClassifierRecipe, reviews: Sequence[Review], out: Path, workers: int | None) -> Measures:
     """Write a classifier to `out` and return how it does on the validation part."""
     claim(out, recipe)
-    return launch(partial(_train, recipe, reviews, out.resolve()), workers)
+    return launch(partial(_train, recipe, reviews, out.resolve()), workers, out)
