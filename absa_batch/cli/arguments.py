@@ -1,6 +1,7 @@
 """Every command's arguments and help. This imports nothing heavy, so `--help` is quick."""
 
 from argparse import ArgumentParser, RawDescriptionHelpFormatter
+from collections.abc import Callable
 from datetime import date
 from pathlib import Path
 from typing import NoReturn
@@ -36,10 +37,14 @@ def _run(parser: ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print the run's report as JSON")
 
 
+def _column(add: Callable[..., object]) -> None:
+    add("--column", action="append", metavar="FIELD=NAME", help="the column that holds a field, as in text=isi")
+
+
 def _dumps(parser: ArgumentParser) -> None:
     parser.add_argument("inputs", nargs="+", metavar="INPUT", help="a file, folder, glob or s3:// address")
     add = parser.add_argument_group("reading dumps").add_argument
-    add("--column", action="append", metavar="FIELD=NAME", help="the column that holds a field, as in text=isi")
+    _column(add)
     add("--keep", action="append", metavar="NAMES", help="other columns to store, as in city,brand")
     add("--hotel", help="the hotel of rows that name none")
     add("--source", help="the site of rows that name none")
@@ -68,6 +73,7 @@ def _team(parser: ArgumentParser) -> None:
 def _polarity(parser: ArgumentParser) -> None:
     parser.add_argument("labelled", metavar="LABELLED_CSV", help="texts with labels or stars, in any kind of dump")
     parser.add_argument("--encoder", metavar="NAME", help="a folder or hub name (default: XLM-R base)")
+    _column(parser.add_argument)
     parser.add_argument("--config", type=Path, metavar="FILE", help="a YAML recipe")
     _training(parser)
 

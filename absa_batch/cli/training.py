@@ -15,6 +15,8 @@ log = logging.getLogger(__name__)
 
 def _recipe(args: Namespace, kind: type[S]) -> S:
     changes = {"encoder": args.encoder} if getattr(args, "encoder", None) else {}
+    for field, _, name in (pair.partition("=") for pair in getattr(args, "column", None) or []):
+        changes[f"table.columns.{field}"] = name
     for pair in args.set or []:
         name, equals, value = pair.partition("=")
         if not equals:

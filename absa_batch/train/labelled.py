@@ -17,7 +17,7 @@ from absa_batch.core.words import read_words, word_offsets
 
 log = logging.getLogger(__name__)
 
-_SENTIMENT_OF = {name: sentiment for sentiment in SENTIMENTS for name in (sentiment[:3].upper(), sentiment)}
+_SENTIMENT_OF = {name: sentiment for sentiment in SENTIMENTS for name in (sentiment[:3], sentiment)}
 _IMPLICIT = [-1]
 _SPLIT_CONTRACTION = re.compile(r"(?<=\w) ['’] (?=(?:s|t|d|m|ll|re|ve)\b)")
 _COMPLAINT_WEIGHT = 5
@@ -39,14 +39,14 @@ class _JsonLine(msgspec.Struct):
 
 
 def _sentiment(label: str) -> Sentiment:
-    if label not in _SENTIMENT_OF:
+    if (name := label.strip().lower()) not in _SENTIMENT_OF:
         raise ValueError(f"{label!r} is not one of {', '.join(_SENTIMENT_OF)}")
-    return _SENTIMENT_OF[label]
+    return _SENTIMENT_OF[name]
 
 
 def _from_offsets(line: str) -> Example:
     """A span grows to the whole words that it touches."""
-    parsed = msgspec.json.decode(line, type=_JsonLine)
+    parsed = msgspec.json.decode(line, type=_JsonLine, strict=False)  # pandas writes 12 as 12.0
     text, offsets = parsed.text, word_offsets(parsed.text)
 
     def span(spelled: str | None, start: int | None, end: int | None) -> Span:

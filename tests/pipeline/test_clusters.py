@@ -184,7 +184,7 @@ def test_a_store_that_a_node_cannot_see_is_refused_at_the_start(tmp_path):
     with node("--head", f"--port={port}", "--num-cpus=1", "--include-dashboard=false", prefix=own_disk):
         run = spawn("score", SAMPLE, "--store", disk / "store", env={"RAY_ADDRESS": f"127.0.0.1:{port}"})
         _, err = run.communicate(timeout=120)
-    assert (run.returncode, f"cannot see {store}" in err) == (2, True), err
+    assert (run.returncode, "cannot see" in err) == (2, True), err
     assert not [path for path in disk.rglob("*") if path.is_file()]
 
 

@@ -226,7 +226,7 @@ def test_stars_stand_in_for_labels_on_either_scale(dump):
     [
         ("text,label", ["positive"] * 9, [], "both classes"),
         ("text,label", ["positive", "negative", "meh"] * 4, [], "unknown labels: 'meh' (4)"),
-        ("text,kind", [1, 0] * 5, [], "no label or rating column"),
+        ("kata,kind", [1, 0] * 5, ["--column=text=kata"], "no label or rating column"),
         (
             "text,label",
             [1, 0] * 5,
