@@ -21,22 +21,22 @@ models: {bundled: 1}
 
 # Hotels whose id hashes below '3' are kept out of training, to test on.
 unlabelled:
-  - {path: data/more_texts.parquet, where: "origin = 'airy'", windows: 40000, style: air, sure: 0.97}
+  - {path: data/more_texts.parquet, where: "origin = 'airy'", windows: 32000, style: air, sure: 0.97}
   - path: data/reviews/*.parquet
     where: rating <= 2 and md5(hotel_id) >= '3'
-    windows: 14000
+    windows: 11500
     style: full
     tagger_weight: 5
     complaints: 8
   - path: data/reviews/*.parquet
     where: rating in (3, 4) and md5(hotel_id) >= '3'
-    windows: 6000
+    windows: 5000
     style: full
     tagger_weight: 3
     complaints: 2
   - path: data/reviews/*.parquet
     where: rating = 5 and md5(hotel_id) >= '3'
-    windows: 8000
+    windows: 6500
     style: full
     sure: 0.97
     tagger_weight: 3
@@ -53,12 +53,14 @@ student:
   start_from: bundled
   train:
     - {path: data/airy/train.txt, repeats: 2}
-    - {path: configs/stories.jsonl, repeats: 3}
+    - {path: configs/stories.jsonl, repeats: 4}
     - {path: data/english/oats_hotels/train.txt, max_span_words: 5}
   recombined: {examples: 2500, negation: tidak, negated_share: 0.15}
   roughened: {share: 0.45, lexicon: data/lexicons/indocollex_informal_formal.tsv}
   resegment_rate: 0.02
-  schedule: {epochs: 5, batch_tokens: 1750, accumulation: 2, warmup: 0.03, decay: 0.8}
+  matrix_learning_rate: 1.6e-3
+  learning_rate: 6.0e-3
+  schedule: {epochs: 6, batch_tokens: 1750, accumulation: 2, warmup: 0.03, decay: 0.8}
 
 # Standard words and how guests type them. None of the informal forms is an English word.
 spelling:

@@ -30,11 +30,14 @@ def quiet_transformers() -> None:
     transformers.logging.disable_progress_bar()
 
 
-def load_model(name: object) -> Any:
+def load_model(name: object, dropout: float | None = None) -> Any:
     """A sequence-to-sequence or causal model, from a folder or the hub, in fp32."""
     config = transformers.AutoConfig.from_pretrained(name, trust_remote_code=False)
+    for setting in ("dropout_rate", "dropout", "attention_dropout"):
+        if dropout is not None and hasattr(config, setting):
+            setattr(config, setting, dropout)
     kind = transformers.AutoModelForSeq2SeqLM if config.is_encoder_decoder else transformers.AutoModelForCausalLM
-    model = kind.from_pretrained(name, dtype=torch.float32, trust_remote_code=False)
+    model = kind.from_pretrained(name, config=config, dtype=torch.float32, trust_remote_code=False)
     # transformers marks mT5's head as tied regardless, and would then overwrite it.
     model.config.tie_word_embeddings = model.get_output_embeddings().weight is model.get_input_embeddings().weight
     return model

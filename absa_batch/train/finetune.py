@@ -12,7 +12,7 @@ from torch.nn.functional import cross_entropy
 from transformers import AutoTokenizer
 
 from absa_batch.core.records import Example
-from absa_batch.core.settings import Count, Settings
+from absa_batch.core.settings import Count, Settings, Share
 from absa_batch.core.tasks import TASK_LEVELS, TASKS
 from absa_batch.extract.checkpoint import model_folder, reading_checkpoint
 from absa_batch.extract.codec import Codec, Tokens
@@ -52,6 +52,8 @@ class TrainRecipe(Settings, frozen=True, kw_only=True):
     languages: tuple[str, ...] | None = None
     learning_rate: float = 3e-4
     weight_decay: float = 0.0
+    dropout: Share | None = None
+    """By default, the model's own."""
     schedule: Schedule
     seed: int = 0
 
@@ -80,7 +82,10 @@ def _format(recipe: TrainRecipe, recorded: object) -> ModelFormat:
 
 def _load(recipe: TrainRecipe, folder: Path) -> Trainee:
     with reading_checkpoint(recipe.model):
-        model, tokenizer = load_model(folder), AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
+        model, tokenizer = (
+            load_model(folder, recipe.dropout),
+            AutoTokenizer.from_pretrained(folder, trust_remote_code=False),
+        )
         model_format = _format(recipe, getattr(model.config, CONFIG_KEY, None))
     if recipe.prompt == "one_token":
         tokenizer.add_tokens([task_token(task) for task in TASKS])

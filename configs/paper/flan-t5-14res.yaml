@@ -9,4 +9,5 @@ lowercase: false
 languages: [en]
 max_words: 100
 learning_rate: 3.0e-4
-schedule: {epochs: 5, batch_size: 8, accumulation: 2, warmup: 0.03, decay: 0.8}
+dropout: 0
+schedule: {epochs: 4, batch_size: 16, warmup: 0.03, decay: 0.8}
