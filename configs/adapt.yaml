@@ -4,4 +4,4 @@ model: bundled
 train: data/govapp/train.txt
 dev: data/govapp/dev.txt
 learning_rate: 2.0e-3
-schedule: {epochs: 6, batch_size: 32}
+schedule: {epochs: 4, batch_size: 32}

@@ -29,8 +29,8 @@ _FLOATS = ir.VectorType(ir.FloatType(), 8)
 def lane_sums(weights_NK: Floats) -> Floats:
     """For each output, the largest sum among its sets of weights whose products meet in 16 bits."""
     whole = np.pad(weights_NK, ((0, 0), (0, -weights_NK.shape[1] % TILE_INPUTS)))
-    pairs = (whole[:, 0::2] + whole[:, 1::2]).reshape(len(whole), -1, TILE_INPUTS // 2)
-    largest: Floats = np.maximum(*(sum(pairs[:, :, i] for i in range(lane, 8, 2)) for lane in (0, 1))).max(1)
+    steps = (whole[:, 0::2] + whole[:, 1::2]).reshape(len(whole), -1, TILE_INPUTS // _GROUP, 2)
+    largest: Floats = np.einsum("ntsl->ntl", steps).reshape(len(whole), -1).max(1)
     return largest
 
 
