@@ -8,7 +8,8 @@ tagger:
   layers: 18
   frozen_layers: 4
   rank: 32
-  # Airy's annotators pass over complaints that are told as a story. The `full` style labels them.
+  # Airy's annotators pass over complaints that are told as a story. The style `full` labels them,
+  # and `air` is theirs.
   train:
     - {path: data/airy/train.txt, style: air}
     - {path: configs/stories.jsonl, style: full, repeats: 2}

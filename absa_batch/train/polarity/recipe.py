@@ -17,8 +17,8 @@ Part = Annotated[float, msgspec.Meta(gt=0, lt=1)]
 class Penalties(Settings, frozen=True, kw_only=True):
     """Each multiplies the sum of one layer's squared weights, which is added to the loss."""
 
-    convolution: float = 0.001
-    kernel: float = 0.001
+    convolution: float = 0.01
+    kernel: float = 0.01
     recurrent: float = 0.001
     dense: float = 0.001
 
@@ -40,8 +40,8 @@ class ClassifierRecipe(Settings, frozen=True, kw_only=True):
     encoder_learning_rate: float = 3e-5
     head: Head = Head()
     l2: Penalties = Penalties()
-    learning_rate: float = 1e-3
-    schedule: Schedule = Schedule(epochs=8, batch_size=32, batch_tokens=8192, patience=5)
+    learning_rate: float = 4e-4
+    schedule: Schedule = Schedule(epochs=5, batch_size=32, batch_tokens=8192, patience=3)
     seed: int = 0
 
     balance: Balance = "class_weights"
