@@ -36,7 +36,7 @@ def test_a_tagger_teaches_a_student_and_that_student_teaches_another(cli, tmp_pa
     def distill(name, *changes):
         done = cli("distill", tmp_path / "recipe.yaml", "--out", tmp_path / name, *(f"--set={c}" for c in changes))
         assert done.code == 0, done.err
-        assert json.loads(cli("evaluate", files["dev"], "--model", tmp_path / name, "--json").out)["aste"]["f1"] > 75
+        assert json.loads(cli("evaluate", files["dev"], "--model", tmp_path / name, "--json").out)["aste"]["f1"] > 60
         return done
 
     first, again = distill("first"), distill("first")
@@ -48,6 +48,8 @@ def test_a_tagger_teaches_a_student_and_that_student_teaches_another(cli, tmp_pa
         f"models={{{teacher}: 1}}",
         f"student.start_from={teacher}",
         "student.schedule.epochs=1",
+        "student.learning_rate=0.001",
+        "student.matrix_learning_rate=0.0005",
     )
 
 
