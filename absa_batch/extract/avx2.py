@@ -16,12 +16,13 @@ from numba.extending import intrinsic
 from numpy.typing import NDArray
 
 from absa_batch.extract.kernels import Floats
+from absa_batch.extract.simd import spread
 
 TILE_ROWS, TILE_COLUMNS, TILE_INPUTS = 4, 16, 16
 
 _GROUP = 4
 """The inputs that one instruction takes for each output."""
-_ROWS_IN_CACHE = 32
+_ROWS_IN_CACHE = 64
 _BYTES, _SHORTS, _INTS = (ir.VectorType(ir.IntType(bits), 256 // bits) for bits in (8, 16, 32))
 _FLOATS = ir.VectorType(ir.FloatType(), 8)
 
@@ -58,10 +59,6 @@ def _tile(_: Any, arrays: Any, add: Any, row: Any, column: Any) -> Any:
         def load(array: Any, kind: Any, *place: Any) -> Any:
             return builder.load(at(array, kind, *place), typ=kind, align=1)
 
-        def spread(value: Any) -> Any:
-            empty = ir.VectorType(value.type, 8)(None)
-            return builder.shuffle_vector(builder.insert_element(empty, value, cgutils.int32_t(0)), empty, _INTS(None))
-
         def instruction(name: str, result: Any, *operands: Any) -> Any:
             kind = ir.FunctionType(result, [operand.type for operand in operands])
             return builder.call(cgutils.get_or_insert_function(builder.module, kind, f"llvm.x86.avx2.{name}"), operands)
@@ -76,7 +73,7 @@ def _tile(_: Any, arrays: Any, add: Any, row: Any, column: Any) -> Any:
                 ahead = [step * TILE_COLUMNS + _GROUP * half for half in halves]
                 weights = [load(packed, _BYTES, column, inputs, offset, extra) for extra in ahead]
                 for r, lanes in zip(rows, narrow, strict=True):
-                    four = builder.bitcast(spread(load(x, cgutils.int32_t, r, inputs, k, step)), _BYTES)
+                    four = builder.bitcast(spread(builder, load(x, cgutils.int32_t, r, inputs, k, step), 8), _BYTES)
                     for i, weight in enumerate(weights):
                         lanes[i] = builder.add(lanes[i], instruction("pmadd.ub.sw", _SHORTS, four, weight))
             for lanes, totals in zip(narrow, sums, strict=True):
@@ -85,7 +82,7 @@ def _tile(_: Any, arrays: Any, add: Any, row: Any, column: Any) -> Any:
                     builder.store(builder.add(builder.load(total), wide), total)
         for r, totals in zip(rows, sums, strict=True):
             with builder.if_then(builder.icmp_signed("<", r, builder.extract_value(out.shape, 0)), likely=True):
-                row_scale = spread(load(row_scales, ir.FloatType(), r, number(1), number(0)))
+                row_scale = spread(builder, load(row_scales, ir.FloatType(), r, number(1), number(0)), 8)
                 for half, total in zip(halves, totals, strict=True):
                     scale = load(scales, _FLOATS, column, number(1), number(half))
                     value = builder.fmul(builder.fmul(builder.sitofp(builder.load(total), _FLOATS), scale), row_scale)

@@ -4,6 +4,7 @@ import hashlib
 import json
 import os
 import uuid
+from collections import ChainMap
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -12,6 +13,7 @@ from typing import TYPE_CHECKING, Literal
 
 import msgspec
 from msgspec.structs import asdict
+from safetensors import safe_open
 from tokenizers import Tokenizer
 
 from absa_batch.core.errors import AbsaError, RequestError, first_line
@@ -121,6 +123,23 @@ def model_folder(name: str | Path | None) -> Path:
     return path
 
 
+class _MappedWeights(Mapping[str, "Tensor"]):
+    """Each lookup maps its tensor from disk anew, so only the parts still in use take up memory."""
+
+    def __init__(self, files: Iterable[Path]) -> None:
+        self._file_of = {name: path for path in files for name in safe_open(path, "pt").offset_keys()}
+
+    def __getitem__(self, name: str) -> "Tensor":
+        found: Tensor = safe_open(self._file_of[name], "pt").get_tensor(name)
+        return found
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._file_of)
+
+    def __len__(self) -> int:
+        return len(self._file_of)
+
+
 @dataclass(frozen=True)
 class Checkpoint:
     """A folder as transformers saves it, with the format that its model was trained on."""
@@ -167,16 +186,14 @@ class Checkpoint:
         stated = {key: value for key, value in asdict(self.format).items() if value != getattr(usual, key)}
         return fingerprint([usual.triplet, stated], self._weight_files())
 
-    def weights(self) -> "dict[str, Tensor]":
-        """Every tensor by its transformers name, mapped from disk."""
+    def weights(self) -> "Mapping[str, Tensor]":
+        """Every tensor by its transformers name."""
         import torch
-        from safetensors.torch import load_file
 
-        tensors: dict[str, Tensor] = {}
-        for path in self._weight_files():
-            is_pickle = path.suffix == ".bin"
-            tensors |= torch.load(path, "cpu", weights_only=True) if is_pickle else load_file(path)
-        return tensors
+        files = self._weight_files()
+        if files[0].suffix != ".bin":
+            return _MappedWeights(files)
+        return ChainMap(*(torch.load(path, "cpu", weights_only=True) for path in files))
 
     def tokenizer(self) -> Tokenizer:
         """The checkpoint's tokenizer."""

@@ -9,17 +9,25 @@ from typing import NamedTuple
 
 import numpy as np
 import torch
+from torch import Tensor
 
 from absa_batch.core.errors import RetryableError
 from absa_batch.extract.codec import Prompt, Tokens, from_ids, to_ids
-from absa_batch.extract.grammar import DONE, Grammar
+from absa_batch.extract.grammar import DONE, Cursor, Grammar
+from absa_batch.extract.memory import Feed
 from absa_batch.extract.network import Network
 
-_BUNDLED_KV_FLOATS = 768
-_MIN_BATCH_TOKENS = 2048
+_PROMPT_SHARE = 0.35
+"""Of the cache's budget. The rest is for answers."""
+_LARGE_WIDTH = 512
+"""From here, a step is mostly spent reading weights, so it pays to look ahead for fewer steps."""
 _MIN_COLUMNS = 16
 """torch sums a row shorter than a vector in another order, so a lone review would round differently."""
 _STRAGGLER_SHARE = 0.015
+
+
+_Said = tuple[Tensor, Tensor, Tensor, Tensor]
+"""Some rows, a token of each, its log probability, and whether the row was still speaking."""
 
 
 class Answer(NamedTuple):
@@ -47,8 +55,14 @@ class Decoder:
 
     def __init__(self, network: Network, grammar: Grammar, steps_per_token: int) -> None:
         self.network, self.grammar, self._steps_per_token = network, grammar, steps_per_token
-        scaled = network.ops.batch_tokens * _BUNDLED_KV_FLOATS // network.kv_floats_per_token
-        self.batch_tokens = max(_MIN_BATCH_TOKENS, min(network.ops.batch_tokens, scaled))
+        ops = network.ops
+        self.batch_tokens = min(ops.batch_tokens, int(_PROMPT_SHARE * ops.cache_bytes / network.kv_bytes_per_token))
+        self.takes_forced = ops.device.type == "cpu" and network.shape.d_model >= _LARGE_WIDTH
+        """Whether tokens that have no alternative are read together with the one before them."""
+
+    def limits(self, length_B: Tensor) -> Tensor:
+        """The most tokens in the answers to prompts of these lengths."""
+        return length_B * self._steps_per_token
 
     @torch.inference_mode()
     def generate(self, prompts: Sequence[Prompt]) -> list[Answer]:
@@ -65,12 +79,30 @@ class Decoder:
                     finished = self._decode([prompts[i] for i in batch], spare)
                 except torch.OutOfMemoryError as error:
                     if len(batch) == 1:
-                        raise RetryableError("The GPU has no room for even one window. Is it shared?") from error
+                        raise RetryableError("There is no room for even one window. Is the GPU shared?") from error
                     self.batch_tokens = sum(len(prompts[i].tokens) for i in batch) // 2
                     break
                 answers |= {batch[row]: answer for row, answer in finished.items()}
             todo = [i for i in todo if i not in answers]
         return [answers[i] for i in range(len(prompts))]
+
+    def _take_forced(self, at: Cursor, token_B: Tensor, row_B: Tensor, room_B: Tensor, trace: list[_Said]) -> Feed:
+        """Say each token that the grammar leaves no choice about, short of an answer's last."""
+        token_B, earlier, tokens = token_B.clone(), list[Tensor](), list[Tensor]()
+        while True:
+            allowed_BC = at.allowed()
+            column_B1 = allowed_BC.byte().argmax(1, keepdim=True)
+            next_B = at.tokens_BC.gather(1, column_B1)[:, 0]
+            goes_on_B = (next_B != self.network.shape.eos_token_id) & (room_B > len(earlier) + 1)
+            if not len(rows := ((allowed_BC.sum(1) == 1) & goes_on_B).nonzero()[:, 0]):
+                return Feed(torch.cat([token_B, *tokens]), earlier)
+            moved = at.keep(rows)
+            self.grammar.advance(moved, column_B1[rows])
+            at.put(rows, moved)
+            earlier.append(rows)
+            tokens.append(token_B[rows])
+            token_B[rows] = next_B[rows]
+            trace.append((row_B[rows], next_B[rows], torch.zeros(len(rows)), goes_on_B[rows]))
 
     def _decode(self, prompts: Sequence[Prompt], spare: int) -> dict[int, Answer]:
         """The answer of each row, except for up to `spare` that are left unfinished."""
@@ -86,22 +118,26 @@ class Decoder:
             *(packed.new_zeros(real_BS.shape).masked_scatter_(real_BS, packed) for packed in (tokens_T, flags_T))
         )
         row_B = torch.arange(len(prompts), device=ops.device)
-        limit_B = length_B * self._steps_per_token
+        limit_B = self.limits(length_B)
         token_B = torch.full_like(row_B, network.shape.decoder_start_token_id or 0)
         live_B = torch.ones_like(row_B, dtype=torch.bool)
-        trace = []
+        trace: list[_Said] = []
+        feed, steps = Feed(token_B), 0
         while len(row_B) > spare:
-            logits_BC = network.step(memory, token_B, cursor.tokens_BC, cursor.allowed())
+            logits_BC = network.step(memory, feed, cursor.tokens_BC, cursor.allowed())
             log_prob_B1, column_B1 = logits_BC.log_softmax(1).max(1, keepdim=True)
             token_B = cursor.tokens_BC.gather(1, column_B1)[:, 0]
             trace.append((row_B, token_B, log_prob_B1[:, 0], live_B))
             self.grammar.advance(cursor, column_B1)
-            live_B = (cursor.node_B != DONE) & (limit_B > len(trace))
-            if len(trace) % ops.steps_between_checks == 0 and not live_B.all():
+            live_B = (cursor.node_B != DONE) & (limit_B > memory.length_B)
+            if (steps := steps + 1) % ops.steps_between_checks == 0 and not live_B.all():
                 rows = live_B.nonzero()[:, 0]
                 memory.keep(rows)
                 cursor = cursor.keep(rows)
                 row_B, token_B, limit_B, live_B = row_B[rows], token_B[rows], limit_B[rows], live_B[rows]
+            feed = Feed(token_B)
+            if self.takes_forced:
+                feed = self._take_forced(cursor, token_B, row_B, limit_B - memory.length_B, trace)
 
         rows, tokens, log_probs, live = (torch.cat(column).cpu() for column in zip(*trace, strict=True))
         rows, by_row = rows[live].sort(stable=True)

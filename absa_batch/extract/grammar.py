@@ -142,3 +142,8 @@ class Cursor:
     def keep(self, rows: Tensor) -> "Cursor":
         """Only these rows."""
         return Cursor(*(getattr(self, field.name).index_select(0, rows) for field in fields(self)))
+
+    def put(self, rows: Tensor, moved: "Cursor") -> None:
+        """Take back rows that were kept apart and advanced."""
+        for name in ("node_B", "resume_B", "moves_BK", "next_BS"):
+            getattr(self, name).index_copy_(0, rows, getattr(moved, name))

@@ -10,7 +10,7 @@ from llvmlite.binding import get_host_cpu_features
 from numpy.typing import NDArray
 from torch import Tensor
 
-from absa_batch.extract import avx2, kernels
+from absa_batch.extract import attention, avx2, kernels
 from absa_batch.extract.ops import Keys, Matrix, TorchOps
 
 # Without VNNI, eight byte products are added in 16 bits. That is exact while their weights of
@@ -74,10 +74,10 @@ class Int8Matrix:
 
 
 class Int8Ops(TorchOps):
-    """Matrix products in int8, with numba kernels between them."""
+    """Matrix products in int8, with numba kernels between them. Cached keys and values are bf16."""
 
     def __init__(self) -> None:
-        super().__init__(torch.device("cpu"), torch.float32)
+        super().__init__(torch.device("cpu"), torch.bfloat16)
 
     def matrix(self, weight: Tensor) -> Matrix:
         return Int8Matrix(weight)
@@ -85,14 +85,17 @@ class Int8Ops(TorchOps):
     def activate(self, y_RD: Tensor, kind: str) -> Tensor:
         if kind == "gated-relu":
             return torch.from_numpy(kernels.gated_relu(y_RD.numpy()))
+        if kind == "gated-gelu" and y_RD.shape[1] % (2 * kernels.GELU_LANES) == 0:
+            return torch.from_numpy(kernels.gated_gelu(y_RD.numpy()))
         return super().activate(y_RD, kind)
 
-    def attend(self, q_RD: Tensor, kv_TD: Tensor, keys: Keys, bias_TH: Tensor, head_width: int) -> Tensor:
-        count_G = keys.count_G.numpy()
-        queries_G = count_G if q_RD is kv_TD else np.ones_like(count_G)
-        kernel = kernels.attention(bias_TH.shape[1], head_width)
-        out_RD = kernel(q_RD.numpy(), kv_TD.numpy(), queries_G, keys.start_G.numpy(), count_G, bias_TH.numpy())
-        return torch.from_numpy(out_RD)
+    def attend_all(self, qkv_TD: Tensor, keys: Keys, bias_TH: Tensor, head_width: int) -> Tensor:
+        kernel = attention.all_to_all(bias_TH.shape[1], head_width)
+        return torch.from_numpy(kernel(qkv_TD.numpy(), keys.count_G.numpy(), bias_TH.numpy()))
+
+    def attend_last(self, q_GD: Tensor, kv_TD: Tensor, keys: Keys, bias_TH: Tensor, head_width: int) -> Tensor:
+        arrays = (tensor.numpy() for tensor in (q_GD, kv_TD.view(torch.int16), keys.start_G, keys.count_G, bias_TH))
+        return torch.from_numpy(attention.last_to_all(bias_TH.shape[1], head_width)(*arrays))
 
     def score_tokens(self, x_RD: Tensor, head_VD: Tensor, tokens_RC: Tensor, allowed_RC: Tensor) -> Tensor:
         arrays = (tensor.numpy() for tensor in (x_RD, head_VD, tokens_RC, allowed_RC))

@@ -1,11 +1,10 @@
 """The T5 and mT5 layer stack, for inference.
 
-Shapes: T packed prompt tokens, B rows being decoded, D features, H heads, C candidate tokens.
+Shapes: T packed prompt tokens, B rows being decoded, R tokens of theirs, D features, H heads, C candidate tokens.
 """
 
 import math
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
 
@@ -14,9 +13,9 @@ from torch import Tensor
 from torch.nn import functional
 
 from absa_batch.extract.checkpoint import Shape
+from absa_batch.extract.memory import Feed, Memory
 from absa_batch.extract.ops import Keys, Matrix, TorchOps
 
-_FIRST_CACHE_STEPS = 16
 _MAX_TABLE_FLOATS = 1 << 22
 
 
@@ -40,38 +39,6 @@ def position_buckets(shape: Shape, *, bidirectional: bool) -> Tensor:
     return bucket + buckets * (offset > 0) if bidirectional else bucket
 
 
-@dataclass
-class Memory:
-    """The keys and values of a batch. Dropping a finished row copies none of them."""
-
-    prompts: list[Tensor]
-    """For each decoder layer, packed."""
-    prompt_keys: Keys
-    answers: list[Tensor]
-    """For each decoder layer: slots, steps, features."""
-    slot_B: Tensor
-    num_steps: int = 0
-
-    def keep(self, rows: Tensor) -> None:
-        """Go on with only these rows."""
-        start, count, longest = self.prompt_keys
-        self.prompt_keys = Keys(start[rows], count[rows], longest)
-        self.slot_B = self.slot_B[rows]
-
-    def add_step(self) -> tuple[Tensor, Keys]:
-        """Make room for one more token. Returns each row's place for it, and its keys with it."""
-        if self.num_steps == self.answers[0].shape[1]:
-            for layer, cache in enumerate(self.answers):
-                grown = cache.new_empty(len(self.slot_B), 2 * self.num_steps, cache.shape[2])
-                grown[:, : self.num_steps] = cache[self.slot_B]
-                self.answers[layer] = grown
-            self.slot_B = torch.arange(len(self.slot_B), device=self.slot_B.device)
-        start_B = self.slot_B * self.answers[0].shape[1]
-        self.num_steps += 1
-        keys = Keys(start_B, torch.full_like(start_B, self.num_steps), self.num_steps)
-        return start_B + (self.num_steps - 1), keys
-
-
 class Network:
     """A checkpoint's weights, prepared for one device."""
 
@@ -89,7 +56,8 @@ class Network:
                 raise ValueError(f"{name} does not have the size that config.json states")
             if not found.sum().isfinite():
                 raise ValueError(f"{name} holds NaN or infinite weights")
-            return found
+            # Asked for again, a table of words comes unread, and most of its rows stay on disk.
+            return weights[f"{name}.weight"].detach().float()
 
         def after_norm(norm: str, names: list[str], rows: int) -> Matrix:
             return ops.matrix(torch.cat([tensor(name, rows, width) for name in names]) * tensor(norm, width))
@@ -140,9 +108,9 @@ class Network:
         return partial(matrix(embeddings, eps).index_select, 0)
 
     @property
-    def kv_floats_per_token(self) -> int:
-        """How many numbers the decoder holds for each prompt token."""
-        return self.kv_width * len(self._decoder)
+    def kv_bytes_per_token(self) -> int:
+        """What the decoder holds for each token of a prompt or an answer."""
+        return self.kv_width * len(self._decoder) * self.ops.dtype.itemsize
 
     def _feed_forward(self, x: Tensor, block: Block) -> None:
         hidden = block.into(x, self.shape.layer_norm_epsilon)
@@ -155,37 +123,36 @@ class Network:
     def encode(self, tokens_T: Tensor, groups: list[list[int]]) -> Memory:
         """Read packed prompts, one group at a time. A group lists the lengths of its prompts."""
         eps, ops = self.shape.layer_norm_epsilon, self.ops
-
-        def buffers(*size: int) -> list[Tensor]:
-            return [torch.empty(*size, self.kv_width, dtype=ops.dtype, device=ops.device) for _ in self._decoder]
-
-        prompts, done = buffers(len(tokens_T)), 0
+        prompts = [tokens_T.new_empty(len(tokens_T), self.kv_width, dtype=ops.dtype) for _ in self._decoder]
+        done = 0
         for counts in groups:
             part, keys = slice(done, done := done + sum(counts)), self._keys(counts)
             x = self._embeddings.index_select(0, tokens_T[part])
             for layer, (attention, feed_forward) in enumerate(self._encoder):
                 qkv = attention.into(x, eps) if layer else self._first_encoder_qkv(tokens_T[part])
-                attention.out.add_to(x, ops.attend(qkv, qkv, keys, self._encoder_bias, self.shape.d_kv))
+                attention.out.add_to(x, ops.attend_all(qkv, keys, self._encoder_bias, self.shape.d_kv))
                 self._feed_forward(x, feed_forward)
             for prompt_kv, project in zip(prompts, self._prompt_kv, strict=True):
                 prompt_kv[part] = project(x, eps)
         lengths = [count for counts in groups for count in counts]
-        slot_B = torch.arange(len(lengths), device=ops.device)
-        return Memory(prompts, self._keys(lengths), buffers(len(lengths), _FIRST_CACHE_STEPS), slot_B)
+        return Memory(prompts, self._keys(lengths), ops.cache_bytes // self.kv_bytes_per_token)
 
-    def step(self, memory: Memory, previous_B: Tensor, tokens_BC: Tensor, allowed_BC: Tensor) -> Tensor:
-        """The logits of each row's allowed next tokens."""
+    def step(self, memory: Memory, feed: Feed, tokens_BC: Tensor, allowed_BC: Tensor) -> Tensor:
+        """Read each row's latest tokens, and give the logits of its allowed next ones."""
         eps, ops, head_width = self.shape.layer_norm_epsilon, self.ops, self.shape.d_kv
-        place_B, keys = memory.add_step()
-        x = self._embeddings.index_select(0, previous_B)
+        place_R, keys, prompt_keys = memory.add(feed)
+        x = self._embeddings.index_select(0, feed.token_R)
         layers = zip(self._decoder, memory.answers, memory.prompts, strict=True)
         for layer, ((attention, cross, feed_forward), answer_kv, prompt_kv) in enumerate(layers):
-            qkv = attention.into(x, eps) if layer else self._first_decoder_qkv(previous_B)
+            qkv = attention.into(x, eps) if layer else self._first_decoder_qkv(feed.token_R)
             cache = answer_kv.flatten(0, 1)
-            cache.index_copy_(0, place_B, qkv[:, -self.kv_width :])
-            attention.out.add_to(x, ops.attend(qkv, cache, keys, self._decoder_bias, head_width))
+            cache.index_copy_(0, place_R, qkv[:, -self.kv_width :].to(cache.dtype))
+            if feed.earlier and layer == len(self._decoder) - 1:  # Earlier tokens are only wanted as keys.
+                latest = slice(len(tokens_BC))
+                x, qkv, keys, prompt_keys = x[latest], qkv[latest], keys.of(latest), memory.prompt_keys
+            attention.out.add_to(x, ops.attend_last(qkv, cache, keys, self._decoder_bias, head_width))
             q = cross.into(x, eps)
-            cross.out.add_to(x, ops.attend(q, prompt_kv, memory.prompt_keys, self._no_bias, head_width))
+            cross.out.add_to(x, ops.attend_last(q, prompt_kv, prompt_keys, self._no_bias, head_width))
             self._feed_forward(x, feed_forward)
         x = functional.rms_norm(x, x.shape[1:], self._last_norm, eps)
         return ops.score_tokens(x, self._head, tokens_BC, allowed_BC)

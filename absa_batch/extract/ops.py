@@ -1,13 +1,14 @@
 """The small operations beneath the layer stack. Only these differ between devices.
 
 Sequences are packed end to end, with no padding.
-Shapes: R rows, D features, T keys, G sequences, H heads, C candidate tokens, V vocabulary.
+Shapes: R rows, D features, T keys, Q queries, G sequences, H heads, C candidate tokens, V vocabulary.
 """
 
 import platform
 from collections.abc import Callable
-from functools import partial
-from typing import NamedTuple, Protocol
+from dataclasses import dataclass
+from functools import cached_property, partial
+from typing import Protocol
 
 import torch
 from torch import Tensor
@@ -24,12 +25,25 @@ _ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {
 }
 
 
-class Keys(NamedTuple):
+@dataclass(frozen=True)
+class Keys:
     """Where each sequence's keys lie."""
 
     start_G: Tensor
     count_G: Tensor
     longest: int
+    """No count is larger. It is kept on the host, which therefore never has to ask a GPU."""
+
+    def of(self, rows: Tensor | slice) -> "Keys":
+        """Those of some sequences."""
+        return Keys(self.start_G[rows], self.count_G[rows], self.longest)
+
+    @cached_property
+    def padded(self) -> tuple[Tensor, Tensor]:
+        """For each sequence and position, the index of a key, and whether it is real."""
+        position_T = torch.arange(self.longest, device=self.start_G.device)
+        real_GT = position_T < self.count_G[:, None]
+        return self.start_G[:, None] + position_T * real_GT, real_GT
 
 
 class Matrix(Protocol):
@@ -63,8 +77,10 @@ class TorchOps:
     def __init__(self, device: torch.device, dtype: torch.dtype) -> None:
         self.device, self.dtype = device, dtype
         on_cpu = device.type == "cpu"
-        self.batch_tokens = 8192 if on_cpu else 131_072
-        """Prompt tokens decoded together, for a model of the bundled one's size."""
+        self.batch_tokens = 16_384 if on_cpu else 131_072
+        """The most prompt tokens that are decoded together."""
+        self.cache_bytes = 768 << 20 if on_cpu else torch.cuda.get_device_properties(device).total_memory // 8
+        """The budget for a batch's keys and values."""
         self.encoder_tokens = 512 if on_cpu else self.batch_tokens
         """Prompt tokens encoded together. On a CPU they should stay in its cache."""
         self.steps_between_checks = 1 if on_cpu else 4
@@ -81,26 +97,30 @@ class TorchOps:
         gate, value = y_RD.chunk(2, dim=1)
         return _ACTIVATIONS[kind](gate) * value
 
-    def attend(self, q_RD: Tensor, kv_TD: Tensor, keys: Keys, bias_TH: Tensor, head_width: int) -> Tensor:
-        """Unscaled attention.
-
-        Queries are the first columns of `q_RD`. Keys, then values, are the last of `kv_TD`. When
-        the two are one tensor, every token is a query. Otherwise each sequence has one query, at its
-        last position. `bias_TH` runs over key minus query position, with zero in the middle.
-        """
+    def _attend(self, q_GQD: Tensor, at_GQ: Tensor, kv_TD: Tensor, keys: Keys, bias_TH: Tensor) -> Tensor:
         heads, reach = bias_TH.shape[1], len(bias_TH) // 2
-        width, every_token = heads * head_width, q_RD is kv_TD
-        position_T = torch.arange(keys.longest, device=self.device)
-        real_GT = position_T < keys.count_G[:, None]
-        index_GT = keys.start_G[:, None] + position_T * real_GT
-        k, v = kv_TD[:, -2 * width :][index_GT].unflatten(2, (2, heads, -1)).permute(2, 0, 3, 1, 4)
-        q = q_RD[:, :width][index_GT] if every_token else q_RD[:, None, :width]
-        query_GQ = position_T[None] if every_token else keys.count_G[:, None] - 1
-        bias = bias_TH[(position_T - query_GQ[:, :, None]).clamp(-reach, reach) + reach]
-        mask = torch.where(real_GT[:, None, None], bias.permute(0, 3, 1, 2), -torch.inf).to(k.dtype)
-        q = q.unflatten(2, (heads, -1)).transpose(1, 2)
-        out = functional.scaled_dot_product_attention(q, k, v, mask, scale=1.0).transpose(1, 2).flatten(2)
-        return out[real_GT] if every_token else out[:, 0]
+        index_GT, real_GT = keys.padded
+        k, v = kv_TD[index_GT].unflatten(2, (2, heads, -1)).permute(2, 0, 3, 1, 4)
+        offset_GQT = torch.arange(keys.longest, device=self.device) - at_GQ[:, :, None]
+        bias_GHQT = bias_TH[offset_GQT.clamp(-reach, reach) + reach].permute(0, 3, 1, 2).to(k.dtype)
+        mask_GHQT = torch.where(real_GT[:, None, None], bias_GHQT, -torch.inf).contiguous()
+        q = q_GQD.unflatten(2, (heads, -1)).transpose(1, 2)
+        return functional.scaled_dot_product_attention(q, k, v, mask_GHQT, scale=1.0).transpose(1, 2).flatten(2)
+
+    def attend_all(self, qkv_TD: Tensor, keys: Keys, bias_TH: Tensor, head_width: int) -> Tensor:
+        """Unscaled attention of every token to all of its sequence.
+
+        `bias_TH` runs over key minus query position, with zero in the middle.
+        """
+        width, (index_GT, real_GT) = bias_TH.shape[1] * head_width, keys.padded
+        at_1T = torch.arange(keys.longest, device=self.device)[None]
+        out_GTD = self._attend(qkv_TD[:, :width][index_GT], at_1T, qkv_TD[:, width:], keys, bias_TH)
+        return out_GTD.flatten(0, 1)[real_GT.flatten().nonzero_static(size=len(qkv_TD))[:, 0]]
+
+    def attend_last(self, q_GD: Tensor, kv_TD: Tensor, keys: Keys, bias_TH: Tensor, head_width: int) -> Tensor:
+        """Likewise, for one query at the last position of each sequence, in the first columns of `q_GD`."""
+        q_G1D = q_GD[:, None, : bias_TH.shape[1] * head_width]
+        return self._attend(q_G1D, keys.count_G[:, None] - 1, kv_TD, keys, bias_TH)[:, 0]
 
     def score_tokens(self, x_RD: Tensor, head_VD: Tensor, tokens_RC: Tensor, allowed_RC: Tensor) -> Tensor:
         """The logit of each allowed token, and minus infinity for the rest."""

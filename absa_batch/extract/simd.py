@@ -1,22 +1,26 @@
 """Short vectors of floats for numba kernels, which LLVM keeps in whatever registers a processor has.
 
 numba does not vectorise loops as short as an attention head, so those are spelled with these.
+They take `+`, `-`, `*` and `/`, with another vector or with a float32 on the right.
 Positions count elements from the start of a contiguous array, and are not checked.
 """
 
+import math
+import operator
 from typing import Any
 
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic, models, register_model
+from numba.extending import intrinsic, models, overload, register_model
 
-_FLAGS = ("reassoc", "contract", "nsz")
+_FLAGS = ("reassoc", "contract", "nsz", "nnan")
+_FLOAT = ir.FloatType()
 
 
 class _Vector(types.Type):  # type: ignore[misc]
     def __init__(self, width: int) -> None:
-        self.width, self.llvm = width, ir.VectorType(ir.FloatType(), width)
+        self.width, self.llvm = width, ir.VectorType(_FLOAT, width)
         super().__init__(f"float32x{width}")
 
 
@@ -26,27 +30,55 @@ class _VectorModel(models.PrimitiveModel):  # type: ignore[misc]
         super().__init__(manager, vector, vector.llvm)
 
 
-def _address(context: Any, builder: Any, array_type: Any, array: Any, at: Any, vector: _Vector) -> Any:
-    data = context.make_array(array_type)(context, builder, array).data
-    return builder.bitcast(builder.gep(data, [at]), vector.llvm.as_pointer())
+def _address(context: Any, builder: Any, array_type: Any, args: Any, kind: Any) -> Any:
+    """A pointer to `args[0][args[1]]`."""
+    data = context.make_array(array_type)(context, builder, args[0]).data
+    return builder.bitcast(builder.gep(data, [args[1]]), kind.as_pointer())
+
+
+def _call(builder: Any, name: str, result: Any, *operands: Any) -> Any:
+    """One of LLVM's own functions, on vectors like the last operand."""
+    kind = ir.FunctionType(result, [operand.type for operand in operands])
+    function = cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}.v{operands[-1].type.count}f32")
+    return builder.call(function, operands, fastmath=_FLAGS)
+
+
+def spread(builder: Any, value: Any, width: int) -> Any:
+    """For code that builds LLVM's instructions: a vector with `value` in every lane."""
+    empty, first = ir.VectorType(value.type, width)(None), ir.VectorType(cgutils.int32_t, width)(None)
+    return builder.shuffle_vector(builder.insert_element(empty, value, cgutils.int32_t(0)), empty, first)
 
 
 @intrinsic(prefer_literal=True)
 def zeros(_: Any, width: Any) -> Any:
     """`zeros(width)`, where the width is a constant."""
     vector = _Vector(width.literal_value)
-    return vector(width), lambda *_: ir.Constant(vector.llvm, None)
+    return vector(width), lambda *_: vector.llvm(None)
 
 
-@intrinsic(prefer_literal=True)
-def load(_: Any, array: Any, at: Any, width: Any) -> Any:
-    """`load(array, at, width)`, where the width is a constant."""
-    vector = _Vector(width.literal_value)
+@intrinsic
+def number(_: Any, array: Any, at: Any) -> Any:
+    """`number(array, at)` is one float32."""
 
     def build(context: Any, builder: Any, _: Any, args: Any) -> Any:
-        return builder.load(_address(context, builder, array, args[0], args[1], vector), typ=vector.llvm, align=4)
+        return builder.load(_address(context, builder, array, args, _FLOAT), typ=_FLOAT)
 
-    return vector(array, types.int64, width), build
+    return types.float32(array, types.int64), build
+
+
+@intrinsic
+def load(_: Any, array: Any, at: Any, like: Any) -> Any:
+    """`load(array, at, like)` is a vector as wide as `like`. An array of 16-bit integers holds bf16."""
+
+    def build(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        halves, wholes = (ir.VectorType(ir.IntType(bits), like.width) for bits in (16, 32))
+        kind = halves if array.dtype == types.int16 else like.llvm
+        found = builder.load(_address(context, builder, array, args, kind), typ=kind, align=2)
+        if kind is halves:
+            return builder.bitcast(builder.shl(builder.zext(found, wholes), wholes([16] * like.width)), like.llvm)
+        return found
+
+    return like(array, types.int64, like), build
 
 
 @intrinsic
@@ -54,31 +86,69 @@ def store(_: Any, array: Any, at: Any, vector: Any) -> Any:
     """`store(array, at, vector)`."""
 
     def build(context: Any, builder: Any, _: Any, args: Any) -> None:
-        builder.store(args[2], _address(context, builder, array, args[0], args[1], vector), align=4)
+        builder.store(args[2], _address(context, builder, array, args, vector.llvm), align=4)
 
     return types.void(array, types.int64, vector), build
 
 
+def _arithmetic(instruction: str, *operators: Any) -> None:
+    @intrinsic
+    def apply(_: Any, left: Any, right: Any) -> Any:
+        def build(_: Any, builder: Any, __: Any, args: Any) -> Any:
+            other = args[1] if right == left else spread(builder, args[1], left.width)
+            return getattr(builder, instruction)(args[0], other, flags=_FLAGS)
+
+        return left(left, left if right == left else types.float32), build
+
+    for symbol in operators:
+        overload(symbol)(lambda a, b: (lambda a, b: apply(a, b)) if isinstance(a, _Vector) else None)
+
+
+_arithmetic("fadd", operator.add, operator.iadd)
+_arithmetic("fsub", operator.sub)
+_arithmetic("fmul", operator.mul)
+_arithmetic("fdiv", operator.truediv)
+
+
 @intrinsic
-def add_scaled(_: Any, total: Any, vector: Any, factor: Any) -> Any:
-    """`total + vector * factor`, for a number `factor`."""
-
-    def build(context: Any, builder: Any, _: Any, args: Any) -> Any:
-        first = builder.insert_element(ir.Constant(vector.llvm, None), args[2], cgutils.int32_t(0))
-        spread = builder.shuffle_vector(first, first, ir.Constant(ir.VectorType(cgutils.int32_t, vector.width), None))
-        return builder.fadd(args[0], builder.fmul(args[1], spread, flags=_FLAGS), flags=_FLAGS)
-
-    return total(total, vector, types.float32), build
+def maximum(_: Any, left: Any, right: Any) -> Any:
+    """The larger in each lane."""
+    return left(left, right), lambda _, builder, __, args: _call(builder, "maxnum", left.llvm, *args)
 
 
 @intrinsic
-def dot(_: Any, left: Any, right: Any) -> Any:
-    """The sum of the products of two vectors' elements."""
+def largest(_: Any, vector: Any) -> Any:
+    """The largest of a vector's numbers."""
+    return types.float32(vector), lambda _, builder, __, args: _call(builder, "vector.reduce.fmax", _FLOAT, *args)
 
-    def build(context: Any, builder: Any, _: Any, args: Any) -> Any:
-        number = ir.FloatType()
-        name = f"llvm.vector.reduce.fadd.v{left.width}f32"
-        add_up = cgutils.get_or_insert_function(builder.module, ir.FunctionType(number, [number, left.llvm]), name)
-        return builder.call(add_up, [number(0), builder.fmul(*args, flags=_FLAGS)], fastmath=_FLAGS)
 
-    return types.float32(left, right), build
+@intrinsic
+def total(_: Any, vector: Any) -> Any:
+    """The sum of a vector's numbers."""
+
+    def build(_: Any, builder: Any, __: Any, args: Any) -> Any:
+        return _call(builder, "vector.reduce.fadd", _FLOAT, _FLOAT(0), *args)
+
+    return types.float32(vector), build
+
+
+@intrinsic
+def exp(_: Any, vector: Any) -> Any:
+    """The exponential of numbers up to zero, to about five digits. Below -60 it is zero."""
+
+    def build(_: Any, builder: Any, __: Any, args: Any) -> Any:
+        floats, integers = vector.llvm, ir.VectorType(cgutils.int32_t, vector.width)
+
+        def every(value: float, kind: Any = floats) -> Any:
+            return kind([value] * vector.width)
+
+        power = builder.fmul(args[0], every(math.log2(math.e)))
+        whole = _call(builder, "rint", floats, power)
+        rest, series = builder.fsub(power, whole), every(math.log(2) ** 5 / 120)
+        for n in reversed(range(5)):
+            series = _call(builder, "fmuladd", floats, series, rest, every(math.log(2) ** n / math.factorial(n)))
+        exponent = builder.shl(builder.fptosi(whole, integers), every(23, integers))
+        scaled = builder.bitcast(builder.add(builder.bitcast(series, integers), exponent), floats)
+        return builder.select(builder.fcmp_ordered("<", args[0], every(-60)), every(0), scaled)
+
+    return vector(vector), build

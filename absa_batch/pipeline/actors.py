@@ -21,6 +21,10 @@ log = logging.getLogger(__name__)
 
 _MAX_FRUITLESS_RESTARTS = 3
 _WORKER_BASE_BYTES = 700 << 20
+_ACTORS_PER_GPU = 2
+"""While one decodes, the other prepares text and writes results."""
+_MAX_SHARING_BYTES = 3 << 30
+"""Larger weights get a GPU to themselves."""
 
 
 class Pool(NamedTuple):
@@ -28,16 +32,18 @@ class Pool(NamedTuple):
 
     size: int
     cpus: float
-    gpus: int
+    gpus: float
 
 
 def size_pool(resources: Mapping[str, float], settings: ScoreSettings, num_shards: int, model_bytes: int) -> Pool:
-    """One actor for each GPU. Without GPUs, one for each core, as far as memory allows."""
+    """Two actors for each GPU. Without GPUs, one for each core, as far as memory allows."""
     cpus, gpus = resources.get("CPU", 0), int(resources.get("GPU", 0))
-    if settings.device == "cuda":  # A cluster that scales from zero adds GPUs as they are asked for.
-        return Pool(min(settings.workers or max(gpus, 1), num_shards), 0, 1)
-    if gpus and settings.device is None:
-        return Pool(min(settings.workers or gpus, gpus, num_shards), 0, 1)
+    if settings.device == "cuda" and settings.workers:  # A cluster that scales from zero adds GPUs as asked.
+        return Pool(min(settings.workers, num_shards), 0, 1)
+    if settings.device == "cuda" or (gpus and settings.device is None):
+        gpus, sharing = max(gpus, 1), _ACTORS_PER_GPU if model_bytes <= _MAX_SHARING_BYTES else 1
+        size = min(settings.workers or sharing * gpus, sharing * gpus, num_shards)
+        return Pool(size, 0, 1 if size <= gpus else 1 / sharing)
     fit = int(resources.get("memory", 0) // (_WORKER_BASE_BYTES + model_bytes))
     size = min(settings.workers or max(1, min(int(cpus), fit)), num_shards)
     return Pool(size, min(1.0, cpus / size) if cpus else 1.0, 0)

@@ -20,6 +20,8 @@ log = logging.getLogger(__name__)
 _SHARD_WORK = 7_000_000
 _WORTH_RAY = 70_000_000
 _MIN_SHARD_CHARS = 20_000
+_MIN_GPU_SHARD_CHARS = 400_000
+"""Enough to fill a batch."""
 _USUAL_REVIEW_CHARS = 100
 
 
@@ -64,9 +66,20 @@ class Dispatcher:
             stack.enter_context(ray_session())
             require_shared(store)
 
+    def _on_gpu(self) -> bool:
+        if self._settings.device:
+            return self._settings.device == "cuda"
+        if self._on_cluster:
+            import ray
+
+            return bool(ray.cluster_resources().get("GPU"))
+        import torch
+
+        return torch.cuda.is_available()
+
     def shard_chars(self, num_reviews: int) -> int:
         """A few seconds of work, or less when that would leave one of the workers idle."""
-        usual = max(_MIN_SHARD_CHARS, _SHARD_WORK // self._megabytes)
+        usual = max(_MIN_GPU_SHARD_CHARS if self._on_gpu() else _MIN_SHARD_CHARS, _SHARD_WORK // self._megabytes)
         if not self._settings.workers:
             return usual
         return min(usual, max(_USUAL_REVIEW_CHARS, num_reviews * _USUAL_REVIEW_CHARS // (2 * self._settings.workers)))

@@ -5,9 +5,12 @@ import sys
 
 import pytest
 import torch
+from hypothesis import given
+from hypothesis import strategies as st
 
 from absa_batch.extract import int8
-from absa_batch.extract.int8 import Int8Matrix
+from absa_batch.extract.int8 import Int8Matrix, Int8Ops
+from absa_batch.extract.ops import Keys, choose_ops
 
 pytestmark = pytest.mark.skipif(platform.machine() != "x86_64", reason="int8 is for x86")
 
@@ -49,12 +52,35 @@ def test_both_products_give_the_same_numbers(monkeypatch):
     torch.testing.assert_close(*results, atol=1e-5, rtol=1e-6)
 
 
+@pytest.mark.parametrize(("heads", "head_width"), [(6, 32), (12, 64), (3, 6)])
+@given(counts=st.lists(st.integers(1, 40), min_size=1, max_size=4), scale=st.sampled_from([0.1, 3]))
+def test_attention_kernels_equal_plain_torch(heads, head_width, counts, scale):
+    torch.manual_seed(0)
+    count, plain = torch.tensor(counts), choose_ops("cpu", "fp32")
+    keys, bias = Keys(count.cumsum(0) - count, count, max(counts)), torch.randn(21, heads) * 5
+    qkv = torch.randn(sum(counts), 3 * heads * head_width) * scale
+    found, expected = (ops.attend_all(qkv, keys, bias, head_width) for ops in (Int8Ops(), plain))
+    torch.testing.assert_close(found, expected, atol=1e-3, rtol=1e-3)
+
+    q, kv = qkv[: len(counts)], qkv[:, heads * head_width :].bfloat16()
+    expected = plain.attend_last(q, kv.float(), keys, bias, head_width)
+    torch.testing.assert_close(Int8Ops().attend_last(q, kv, keys, bias, head_width), expected, atol=1e-3, rtol=1e-3)
+
+
+@pytest.mark.parametrize("kind", ["gated-relu", "gated-gelu"])
+def test_activation_kernels_equal_plain_torch(kind):
+    torch.manual_seed(0)
+    y = torch.randn(4, 96) * torch.tensor([[0], [1], [10], [1e4]])
+    expected = choose_ops("cpu", "fp32").activate(y, kind)
+    torch.testing.assert_close(Int8Ops().activate(y, kind), expected, atol=1e-4, rtol=1e-4)
+
+
 def test_kernels_that_separate_processes_cached_load_together(tmp_path):
     code = (
-        "import sys, numpy as np; from absa_batch.extract.kernels import attention\n"
+        "import sys, numpy as np; from absa_batch.extract.attention import all_to_all\n"
         "for heads in map(int, sys.argv[1:]):\n"
         "    x, one = np.ones((1, heads * 24), 'f'), np.ones(1, int)\n"
-        "    out = attention(heads, 8)(x, x, one, one - 1, one, np.zeros((1, heads), 'f'))\n"
+        "    out = all_to_all(heads, 8)(x, one, np.zeros((1, heads), 'f'))\n"
         "    assert out.shape == (1, heads * 8) and np.allclose(out, 1)"
     )
     for shapes in ("2", "3", "232"):

@@ -2,6 +2,7 @@
 
 import pytest
 import torch
+from torch.utils._python_dispatch import TorchDispatchMode
 from transformers import AutoModelForSeq2SeqLM
 
 from absa_batch import Extractor, RetryableError
@@ -108,6 +109,66 @@ def test_rows_that_finish_between_checks_as_on_a_gpu_change_nothing():
     expected = [answer.tokens for answer in engine.answerer.decoder.generate(prompts)]
     engine.answerer.decoder.network.ops.steps_between_checks = 4
     assert [answer.tokens for answer in engine.answerer.decoder.generate(prompts)] == expected
+
+
+class HostTrips(TorchDispatchMode):
+    """Counts the operations whose result a GPU would have to send to the host."""
+
+    count = 0
+
+    def __torch_dispatch__(self, operation, _, args=(), kwargs=None):
+        name = operation.__name__.partition(".")[0]
+        masked = name.startswith("index") and isinstance(args[1], list | tuple)
+        masked = masked and any(index is not None and index.dtype == torch.bool for index in args[1])
+        self.count += masked or name in ("item", "_local_scalar_dense", "is_nonzero", "nonzero", "masked_select")
+        return operation(*args, **(kwargs or {}))
+
+
+def test_the_layers_never_wait_for_a_gpu_and_the_loop_only_at_its_checks(monkeypatch):
+    engine = Extractor.load(device="cpu", precision="bf16")
+    decoder, trips = engine.answerer.decoder, HostTrips()
+    decoder.network.ops.steps_between_checks, seen = 4, []
+    step = decoder.network.step
+    monkeypatch.setattr(decoder.network, "step", lambda *args: (seen.append(trips.count), step(*args))[1])
+    with trips:
+        decoder.generate([engine.codec.prompt(read_words(text)) for text in TEXTS])
+    waits = [number for number in range(1, len(seen)) if seen[number] != seen[number - 1]]
+    assert seen[0] == 0
+    assert waits == list(range(4, len(seen), 4)) != []
+
+
+@pytest.mark.parametrize("model_format", [None, "lego", "gas"])
+def test_taking_forced_tokens_together_gives_the_same_answers_in_fewer_steps(tmp_path, monkeypatch, model_format):
+    engine = Extractor.load(model_format and random_checkpoint(tmp_path, "mt5", model_format), device="cpu")
+    decoder, prompts = engine.answerer.decoder, [engine.codec.prompt(read_words(text)) for text in TEXTS[:24]]
+    step, rows, answers = decoder.network.step, {False: 0, True: 0}, {}
+
+    def counted(memory, *args):
+        rows[decoder.takes_forced] += len(memory.length_B)
+        return step(memory, *args)
+
+    monkeypatch.setattr(decoder.network, "step", counted)
+    for decoder.takes_forced in rows:
+        answers[decoder.takes_forced] = decoder.generate(prompts)
+    assert [a.tokens for a in answers[True]] == [a.tokens for a in answers[False]]
+    for forced, plain in zip(*answers.values(), strict=True):
+        assert forced.log_probs == pytest.approx(plain.log_probs, abs=1e-4)
+    assert rows[True] < rows[False]
+
+
+def test_the_cache_stays_within_its_budget(monkeypatch):
+    engine = Extractor.load(device="cpu")
+    expected, network, sizes = engine.extract(TEXTS), engine.answerer.decoder.network, []
+    network.ops.cache_bytes, step = 300 * network.kv_bytes_per_token, network.step
+
+    def measured(memory, *args):
+        logits = step(memory, *args)
+        sizes.append(sum(kv.nbytes for kv in memory.prompts + memory.answers))
+        return logits
+
+    monkeypatch.setattr(network, "step", measured)
+    assert engine.extract(TEXTS) == expected
+    assert network.ops.cache_bytes / 2 < max(sizes) <= network.ops.cache_bytes
 
 
 def test_batches_shrink_until_they_fit_in_memory(monkeypatch):

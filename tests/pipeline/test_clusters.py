@@ -154,24 +154,24 @@ def test_a_node_lost_midway_loses_no_review(query, store, tmp_path, monkeypatch)
     ]
 
 
-def test_one_actor_for_each_gpu_and_a_local_model_reaches_them(query, store, tmp_path):
+def test_two_actors_for_each_gpu_and_a_local_model_reaches_them(query, store, tmp_path):
     # Texts of digits are empty, so they fill several shards at no cost.
-    texts = dict.fromkeys(range(0, 400, 20), "RACUN") | dict.fromkeys(range(1, 400, 40), "1" * 90_000)
+    texts = dict.fromkeys(range(0, 400, 20), "RACUN") | dict.fromkeys(range(1, 400, 16), "1" * 90_000)
     dump = write_reviews(tmp_path / "dump.parquet", 400, texts)
     seen, port = tmp_path / "seen", free_port()
     seen.mkdir()
-    # Each actor signs in with its GPU, and waits for the other.
+    # Each actor signs in with its GPU, and waits for the others.
     env = sabotage(
         tmp_path / "site",
         f"open(f'{seen}/{{os.environ[\"CUDA_VISIBLE_DEVICES\"]}}-{{os.getpid()}}', 'w').close()\n"
-        f"        while len(os.listdir('{seen}')) < 2: time.sleep(0.1)",
+        f"        while len(os.listdir('{seen}')) < 4: time.sleep(0.1)",
     )
     model = shutil.copytree(BUNDLED, tmp_path / "model")
     with head(port, "--num-cpus=1", "--num-gpus=2", "--include-dashboard=false", env=env):
         run = spawn("score", dump, "--store", store, "--model", model, env={"RAY_ADDRESS": f"127.0.0.1:{port}"})
         _, err = run.communicate(timeout=180)
-    assert "2 GPU workers" in err
-    assert sorted(path.name[0] for path in seen.iterdir()) == ["0", "1"]
+    assert "4 GPU workers" in err
+    assert sorted(path.name[0] for path in seen.iterdir()) == ["0", "0", "1", "1"]
     assert query("select count(*) from reviews") == [(400,)]
 
 
@@ -194,7 +194,8 @@ def test_a_store_that_a_node_cannot_see_is_refused_at_the_start(tmp_path):
         ({"CPU": 8, "memory": 64e9}, {}, Pool(8, 1, 0)),
         ({"CPU": 8, "memory": 2.5e9}, {}, Pool(3, 1, 0)),
         ({"CPU": 2, "memory": 64e9}, {"workers": 4}, Pool(4, 0.5, 0)),
-        ({"CPU": 8, "GPU": 2, "memory": 64e9}, {}, Pool(2, 0, 1)),
+        ({"CPU": 8, "GPU": 2, "memory": 64e9}, {}, Pool(4, 0, 0.5)),
+        ({"CPU": 8, "GPU": 2, "memory": 64e9}, {"workers": 2}, Pool(2, 0, 1)),
         ({"CPU": 8, "GPU": 2, "memory": 64e9}, {"device": "cpu"}, Pool(8, 1, 0)),
         ({}, {"device": "cuda", "workers": 4}, Pool(4, 0, 1)),
     ],
