@@ -15,6 +15,12 @@ FORMAT_VERSION = 1
 CONFIG_KEY = "absa_batch_classifier"
 HEAD_FILE = "head.safetensors"
 
+Layers = Count | Literal["auto"] | None
+"""How many of an encoder's layers are kept, from the bottom. `auto` is two thirds, and None is all.
+
+The top ones are specialised to guess masked words, and say less about sentiment.
+"""
+
 _PLAIN_WORD = regex.compile(r"[\p{L}\p{N}][\p{L}\p{M}\p{N}]*")
 
 

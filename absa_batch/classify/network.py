@@ -11,7 +11,7 @@ import transformers
 from torch import Tensor, nn
 from torch.nn.utils.rnn import pad_sequence
 
-from absa_batch.classify.design import Head
+from absa_batch.classify.design import Head, Layers
 
 _POOL = 2
 _ENCODER_TOKENS = 1024
@@ -23,11 +23,12 @@ Windows = list[Tensor]
 class Encoder(nn.Module):
     """A BERT-like model and its tokenizer."""
 
-    def __init__(self, name: object, window_tokens: int, layers: int | None = None) -> None:
+    def __init__(self, name: object, window_tokens: int, layers: Layers = None) -> None:
         super().__init__()
         self.tokenizer: Any = transformers.AutoTokenizer.from_pretrained(name, trust_remote_code=False)
         config = transformers.AutoConfig.from_pretrained(name, trust_remote_code=False)
-        config.num_hidden_layers = min(layers or config.num_hidden_layers, config.num_hidden_layers)
+        depth = config.num_hidden_layers
+        config.num_hidden_layers = -(-2 * depth // 3) if layers == "auto" else min(layers or depth, depth)
         self.model = transformers.AutoModel.from_pretrained(
             name, config=config, dtype=torch.float32, trust_remote_code=False
         )

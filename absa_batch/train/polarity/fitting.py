@@ -1,5 +1,6 @@
 """Fitting one classifier, measuring it and saving it."""
 
+import math
 import random
 from collections.abc import Sequence
 from functools import partial
@@ -110,6 +111,7 @@ class Fit:
             seed=recipe.seed,
             work=stage(out, "classifier", recipe, parts, files=recipe.encoder),
         )
+        self.head.dense.bias.detach()[0] += math.log(recipe.negative_odds)
 
     def _loss(self, batch: Sequence[Review], weights: Tensor | None) -> Tensor:
         head, l2 = self.head, self._recipe.l2

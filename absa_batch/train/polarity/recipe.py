@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 import msgspec
 
-from absa_batch.classify.design import Head
+from absa_batch.classify.design import Head, Layers
 from absa_batch.core.settings import Count, Settings, Share
 from absa_batch.ingest.options import DumpOptions
 from absa_batch.train.loop import Schedule
@@ -33,18 +33,19 @@ class ClassifierRecipe(Settings, frozen=True, kw_only=True):
     preprocessing: Literal["none", "paper", "paper_with_negations"] = "none"
 
     encoder: str = "FacebookAI/xlm-roberta-base"
-    layers: Count | None = None
-    """How many of its layers are kept, from the bottom."""
+    layers: Layers = "auto"
     window_tokens: Count = 128
     fine_tune: bool = False
     encoder_learning_rate: float = 3e-5
     head: Head = Head()
     l2: Penalties = Penalties()
     learning_rate: float = 4e-4
-    schedule: Schedule = Schedule(epochs=5, batch_size=32, batch_tokens=8192, patience=3)
+    schedule: Schedule = Schedule(epochs=3, batch_size=32, batch_tokens=4096, patience=3)
     seed: int = 0
 
     balance: Balance = "class_weights"
+    negative_odds: Annotated[float, msgspec.Meta(gt=0)] = 1.5
+    """Multiplies the odds of "negative" after training: a missed complaint costs more than a false alarm."""
     alpha: Share = 0.1
     """The share of a text's words that an augmentation changes."""
     vectors: str | None = None
