@@ -19,7 +19,7 @@ categories:
       kamar, ruangan, ruang, room, bedroom, suite, kamar tidur, unit, villa, cabin, kabin, pod, kapsul,
       apartemen, apartment, deluxe, ukuran, size, space, layout, tata letak, tipe
     aspects: >
-      pintu, jendela, kunci, lampu, pencahayaan, penerangan, cahaya, lemari, meja, kursi, sofa, karpet,
+      pintu, jendela, kunci, lampu, pencahayaan, penerangan, cahaya, lemari, almari, meja, kursi, sofa, karpet,
       dinding, tembok, lantai, plafon, atap, langit, gorden, tirai, korden, balkon, teras, kulkas,
       colokan, stop kontak, saklar, listrik, cermin, kaca, furnitur, perabot, perabotan, gantungan,
       hanger, ventilasi, sirkulasi, cat, wallpaper, telepon, brankas, teko, ketel, kabel, blower, exhaust,
@@ -62,21 +62,22 @@ categories:
   cleanliness:
     label: {en: Cleanliness, id: Kebersihan}
     department: housekeeping
-    aspects: >
-      kebersihan, bersih, kotor, debu, noda, sampah, kotoran, bercak, jamur, rambut, kerapian, kerapihan,
-      cleanliness, cleaning, hygiene, dust, stain, mold, mould, dirt
+    broad_aspects: kebersihan, bersih, kotor, debu, noda, bercak, cleanliness
+    aspects: sampah, kotoran, jamur, rambut, kerapian, kerapihan, cleaning, hygiene, dust, stain, mold, mould, dirt
     opinions: >
       bersih, kebersihan, dibersihkan, bersihkan, dibersihin, kotor, jorok, kumuh, dekil, kusam, debu,
       berdebu, noda, bernoda, bercak, jamur, berjamur, jamuran, kotoran, sampah, higienis, disapu, dipel,
       lumut, berlumut, lumutan, becek, menggenang, tergenang, berkerak, berminyak, lengket, kumal, jijik,
       menjijikkan, rambut, pasir, kecoa, tikus, semut, lalat, serangga, clean, cleaned, dirty, filthy, dusty,
-      stain, stained, spotless, moldy, mouldy, hygienic, unclean, disgusting, cockroach, cockroaches
+      stain, stained, spotless, moldy, mouldy, hygienic, unclean, disgusting, cleanliness,
+      berdaki, karatan, berkarat, membersihkan, cockroach, cockroaches
     adds: true
 
   smell:
     label: {en: Smell, id: Bau}
     department: housekeeping
-    aspects: bau, aroma, wangi, pengharum, pewangi, asap, smell, odor, odour, scent, fragrance
+    broad_aspects: bau, aroma, wangi, smell
+    aspects: pengharum, pewangi, asap, odor, odour, scent, fragrance
     opinions: >
       bau, berbau, apek, pesing, amis, anyir, wangi, harum, aroma, beraroma, smell, smelly, smelled,
       menyengat, pengap, sumpek, pengharum, pewangi, stink, stinky, musty, odor, odour, fragrant
@@ -94,7 +95,7 @@ categories:
     label: {en: Hot water, id: Air panas}
     department: engineering
     leading_aspects: >
-      air panas, air hangat, air anget, pemanas, heater, hot water, warm water, hot shower, shower panas,
+      air panas, air hangat, air anget, pemanas, heater, waterheater, hot water, warm water, hot shower, shower panas,
       shower hangat
     opinions: panas, hangat, dingin, hot, warm, cold, lukewarm
     replaces: [bathroom]
@@ -136,11 +137,11 @@ categories:
     label: {en: Service, id: Pelayanan}
     department: front_office
     leading_aspects: >
-      pelayanan, layanan, servis, service, staf, karyawan, pegawai, petugas, pelayan, resepsionis,
+      servis, service, staf, karyawan, pegawai, petugas, pelayan, resepsionis,
       receptionist, waiter, waitress, kak, kakak, mbak, mas, pak, bapak, ibu, bu, bang, abang,
       teteh, bli, mr, ms, mrs, miss, team, tim, crew, kru, manager, manajer, employee, server
     aspects: >
-      karyawati, penjaga, satpam, security, sekuriti, front office, front desk, frontdesk, fo, cs,
+      pelayanan, layanan, pengurus, karyawati, penjaga, satpam, security, sekuriti, front office, front desk, frontdesk, fo, cs,
       customer, housekeeping, house keeping, bellboy, bell boy, bellman, roomboy, room boy, ob, concierge,
       butler, check in, check out, checkin, checkout, cek in, cek out, proses, sambutan, penyambutan,
       keramahan, hospitality, respon, respons, tanggapan, sikap, attitude, penanganan, komunikasi,
@@ -267,7 +268,8 @@ spellings:
   pelayanan: playanan, plyanan, pelanan, playann, plynan
   bersih: brsh, brsih
   staf: staff, staffs, stafs, stap
-  resepsionis: receptionis, resepsionist, recepsionis, reseptionis, resepsion, receptionists
+  resepsionis: receptionis, recepsionis, reseptionis, resepsion, receptionists, receiptionist,
+    recepcionis, resepsionist, reseptionist
   seprai: sprei, seprei, sprey, sprai, sepray, seprey, spray, sepre
   handuk: anduk
   kloset: closed, klosed
@@ -275,7 +277,8 @@ spellings:
   wastafel: westafel, washtafel
   bathtub: bathup, bathub, bathtup
   tv: tivi, tipi
-  wifi: wify, waifi
+  ac: ace
+  wifi: wify, waifi, wafi
   mbak: mba, mb, mbk
   kak: ka, kk, kaka
   lobi: loby, lobbi

@@ -34,7 +34,7 @@ standardised as not materialized (
             ), ''),
             lower(aspect)
         ) as aspect_norm,
-        coalesce(o1.term, o2.term, o3.term, o4.term) as "opinion term"
+        coalesce(o1.term, o2.term, o3.term, o4.term, o5.term) as "opinion term"
     from split
     left join taxonomy.spellings as a1 on a1.typed = "aspect words"[1]
     left join taxonomy.spellings as a2 on a2.typed = "aspect words"[2]
@@ -43,6 +43,8 @@ standardised as not materialized (
     left join taxonomy.opinions as o2 on o2.typed = "opinion words"[2]
     left join taxonomy.opinions as o3 on o3.typed = "opinion words"[3]
     left join taxonomy.opinions as o4 on o4.typed = "opinion words"[-1]
+    -- As in "kebersihan handuk", an aspect may open with the quality that is judged.
+    left join taxonomy.opinions as o5 on o5.typed = "aspect words"[1]
 ),
 
 by_aspect as not materialized (

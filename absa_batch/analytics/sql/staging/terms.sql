@@ -3,7 +3,7 @@
 -- A phrase's words, without -nya and its short forms. "Hanya" and "punya" keep theirs.
 create macro taxonomy.bare_words(phrase) as string_split(
     trim(regexp_replace(
-        regexp_replace(lower(phrase), '[^a-zà-ÿ]+', ' ', 'g'),
+        regexp_replace(lower(phrase), '[^a-zà-ÿ]{2,}|[^a-zà-ÿ ]', ' ', 'g'),
         '(\w{3}|\bac|\btv|\bwc)nya+\b|(\w{3}[^aeiou ])(?:ny|x)\b| nya?\b', '\1\2', 'g'
     )),
     ' '
