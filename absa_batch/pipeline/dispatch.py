@@ -1,6 +1,7 @@
 """Where a run's shards are scored: in this process, on a local Ray, or on a cluster."""
 
 import logging
+import os
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing
 from pathlib import Path
@@ -23,6 +24,8 @@ _MIN_SHARD_CHARS = 20_000
 _MIN_GPU_SHARD_CHARS = 400_000
 """Enough to fill a batch."""
 _USUAL_REVIEW_CHARS = 100
+_ENOUGH_SHARDS, _MAX_GROWTH = 64, 4
+"""Each shard becomes a file that every query opens, so a long run's shards grow."""
 
 
 def _shared(name: str | None, copy: Place) -> str | None:
@@ -80,9 +83,12 @@ class Dispatcher:
     def shard_chars(self, num_reviews: int) -> int:
         """A few seconds of work, or less when that would leave one of the workers idle."""
         usual = max(_MIN_GPU_SHARD_CHARS if self._on_gpu() else _MIN_SHARD_CHARS, _SHARD_WORK // self._megabytes)
+        total = num_reviews * _USUAL_REVIEW_CHARS
+        if not self._on_cluster:  # A cluster may have more workers than that many shards would feed.
+            usual = max(usual, min(_MAX_GROWTH * usual, total // max(_ENOUGH_SHARDS, 8 * (os.cpu_count() or 1))))
         if not self._settings.workers:
             return usual
-        return min(usual, max(_USUAL_REVIEW_CHARS, num_reviews * _USUAL_REVIEW_CHARS // (2 * self._settings.workers)))
+        return min(usual, max(_USUAL_REVIEW_CHARS, total // (2 * self._settings.workers)))
 
     def _shared_spec(self, staging: Place) -> ModelSpec:
         return self.spec._replace(
