@@ -4,9 +4,11 @@ The input is written as one Parquet file with one row group, which is the hardes
 """
 
 import argparse
+import os
 import subprocess
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import suppress
 from pathlib import Path
 
@@ -14,6 +16,8 @@ import psutil
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
+
+COMMAND = [sys.executable, "-m", "absa_batch"]
 
 
 def write_copies(source: str, copies: int, out: Path) -> int:
@@ -41,16 +45,23 @@ def memory(process: psutil.Process) -> int:
     return total
 
 
-def measure(label: str, *args: object) -> None:
+def measure(*command: object) -> tuple[float, int]:
+    """Seconds, and peak bytes."""
     started, peak = time.perf_counter(), 0
-    process = psutil.Popen([sys.executable, "-m", "absa_batch", *map(str, args)], stdout=subprocess.DEVNULL)
-    while process.poll() is None:
-        peak = max(peak, memory(process))
-        with suppress(psutil.TimeoutExpired):
-            process.wait(min(2.0, 0.3 + (time.perf_counter() - started) / 20))
-    if process.wait():
-        sys.exit(f"{label} failed")
-    print(f"{label:28} {time.perf_counter() - started:8.1f} s {peak / 1e9:6.2f} GB", flush=True)
+    process = psutil.Popen(list(map(str, command)), stdout=subprocess.DEVNULL)
+    with ThreadPoolExecutor(1) as pool:
+        ended = pool.submit(lambda: (os.waitpid(process.pid, 0)[1], time.perf_counter()))
+        while not wait([ended], min(3.0, 0.3 + (time.perf_counter() - started) / 20)).done:
+            peak = max(peak, memory(process))
+    status, finished = ended.result()
+    if status:
+        sys.exit(f"{command[:4]} failed")
+    return finished - started, peak
+
+
+def show(label: str, *args: object) -> None:
+    seconds, peak = measure(*COMMAND, *args)
+    print(f"{label:28} {seconds:8.2f} s {peak / 1e9:6.2f} GB", flush=True)
 
 
 def main() -> None:
@@ -66,10 +77,10 @@ def main() -> None:
     hotel = pq.read_table(dump, columns=["hotel_id"])["hotel_id"][0].as_py().replace("'", "''")
 
     score = ("score", dump, "--store", store, "--workers", args.workers)
-    measure("score", *score)
-    measure("score again, nothing new", *score)
-    measure("sql, one hotel", "sql", f"from hotel_aspects where hotel_id = '{hotel}'", "--store", store)
-    measure("sql, all hotels", "sql", "from hotel_aspects", "--store", store)
+    show("score", *score)
+    show("score again, nothing new", *score)
+    show("sql, one hotel", "sql", f"from hotel_aspects where hotel_id = '{hotel}'", "--store", store)
+    show("sql, all hotels", "sql", "from hotel_aspects", "--store", store)
 
 
 if __name__ == "__main__":
