@@ -1,6 +1,6 @@
 """Every command's arguments and help. This imports nothing heavy, so `--help` is quick."""
 
-from argparse import ArgumentParser, RawDescriptionHelpFormatter
+from argparse import ArgumentParser, ArgumentTypeError, RawDescriptionHelpFormatter
 from collections.abc import Callable
 from datetime import date
 from pathlib import Path
@@ -13,6 +13,13 @@ from absa_batch.core.tasks import TASKS
 class _Parser(ArgumentParser):
     def error(self, message: str) -> NoReturn:
         raise RequestError(f"{message} (see {self.prog} --help)")
+
+
+def _pair(text: str) -> tuple[str, str]:
+    name, equals, value = text.partition("=")
+    if not equals:
+        raise ArgumentTypeError(f"{text!r} has no '='")
+    return name, value
 
 
 def _store(parser: ArgumentParser) -> None:
@@ -38,7 +45,13 @@ def _run(parser: ArgumentParser) -> None:
 
 
 def _column(add: Callable[..., object]) -> None:
-    add("--column", action="append", metavar="FIELD=NAME", help="the column that holds a field, as in text=isi")
+    add(
+        "--column",
+        action="append",
+        type=_pair,
+        metavar="FIELD=NAME",
+        help="a field's column, as in text=isi",
+    )
 
 
 def _dumps(parser: ArgumentParser) -> None:
@@ -63,7 +76,7 @@ def _views(parser: ArgumentParser) -> None:
 
 def _training(parser: ArgumentParser) -> None:
     parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="a stopped run goes on from here")
-    parser.add_argument("--set", action="append", metavar="NAME=VALUE", help="change a setting: schedule.epochs=3")
+    parser.add_argument("--set", action="append", type=_pair, metavar="NAME=VALUE", help="as in schedule.epochs=3")
 
 
 def _team(parser: ArgumentParser) -> None:

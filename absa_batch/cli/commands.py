@@ -28,11 +28,8 @@ def _settings(args: Namespace) -> "ScoreSettings":
     given = {name: value for name, value in vars(args).items() if name in base.__struct_fields__ and value is not None}
     if "keep" in given:
         given["keep"] = [name for names in args.keep for name in names.split(",")]
-    for pair in getattr(args, "column", None) or []:
-        field, equals, name = pair.partition("=")
-        if not equals:
-            raise RequestError(f"--column takes FIELD=NAME, as in text={pair}.")
-        given["columns"] = given.get("columns", base.columns) | {field: name}
+    if pairs := getattr(args, "column", None):
+        given["columns"] = base.columns | dict(pairs)
     try:
         return msgspec.convert(msgspec.to_builtins(base) | given, ScoreSettings)
     except msgspec.ValidationError as error:

@@ -15,12 +15,8 @@ log = logging.getLogger(__name__)
 
 def _recipe(args: Namespace, kind: type[S]) -> S:
     changes = {"encoder": args.encoder} if getattr(args, "encoder", None) else {}
-    for field, _, name in (pair.partition("=") for pair in getattr(args, "column", None) or []):
-        changes[f"table.columns.{field}"] = name
-    for pair in args.set or []:
-        name, equals, value = pair.partition("=")
-        if not equals:
-            raise RequestError(f"--set takes NAME=VALUE, as in {pair}=3.")
+    changes |= {f"table.columns.{field}": name for field, name in getattr(args, "column", None) or []}
+    for name, value in args.set or []:
         try:
             changes[name] = msgspec.yaml.decode(value)
         except msgspec.DecodeError as error:

@@ -4,7 +4,7 @@ import ast
 import logging
 import random
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from itertools import accumulate
 from pathlib import Path
 
@@ -143,20 +143,6 @@ def read_labelled(path: Path) -> list[Example]:
     if len(examples) < len(parsed):
         log.info("%s: left out %d lines whose labels are not words of their text", path, len(parsed) - len(examples))
     return examples
-
-
-def write_labelled(path: Path, examples: Iterable[Example]) -> None:
-    """Write a file that `read_labelled` reads back. It appears whole or not at all."""
-    lines = []
-    for words, triplets in examples:
-        labels = [
-            (list(range(*aspect)) if aspect else _IMPLICIT, list(range(*opinion)), mood[:3].upper())
-            for aspect, opinion, mood in triplets
-        ]
-        lines.append(f"{' '.join(words)}####{labels}\n")
-    partial = path.with_suffix(".partial")
-    partial.write_text("".join(lines), encoding="utf-8")
-    partial.replace(path)
 
 
 class LabelledSet(Settings, frozen=True, kw_only=True):

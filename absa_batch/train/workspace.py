@@ -31,11 +31,17 @@ def stage(out: Path, name: str, *inputs: object, files: object = ()) -> Path:
     return out / "work" / f"{name}-{digest(*inputs, files=files)}"
 
 
+def require_no_model(out: Path) -> None:
+    """A finished model is never overwritten by a different one."""
+    if (out / "config.json").exists():
+        raise RequestError(f"{out} holds the model of another recipe. Choose another --out.")
+
+
 def claim(out: Path, recipe: Settings) -> None:
     """Record the recipe in `out`, unless that would lead to overwriting another recipe's model."""
     saved, wanted = out / "recipe.json", msgspec.json.format(msgspec.json.encode(recipe))
-    if (out / "config.json").exists() and not (saved.exists() and saved.read_bytes() == wanted):
-        raise RequestError(f"{out} holds the model of another recipe. Choose another --out.")
+    if not (saved.exists() and saved.read_bytes() == wanted):
+        require_no_model(out)
     try:
         (out / "work").mkdir(parents=True, exist_ok=True)
         saved.write_bytes(wanted)

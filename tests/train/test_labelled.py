@@ -6,7 +6,8 @@ import pytest
 
 from absa_batch.core.records import Example, WordTriplet
 from absa_batch.train import fetch
-from absa_batch.train.labelled import read_labelled, write_labelled
+from absa_batch.train.labelled import read_labelled
+from tests.train.toys import write_labelled
 
 BAD_OFFSETS = [
     {"opinion_start": 2, "opinion_end": 9},

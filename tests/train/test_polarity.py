@@ -60,6 +60,17 @@ def test_it_learns_reads_a_long_review_to_its_end_and_ignores_its_neighbours(tra
     assert chances == pytest.approx([classifier.predict([text])[0] for text in texts], abs=1e-5)
 
 
+def test_negative_odds_multiply_the_odds_and_change_nothing_else(folder, trained, tmp_path):
+    assert run([*command(folder), str(tmp_path), "--set=negative_odds=1"]) == 0
+    plain, leaning = (torch.tensor(Classifier.load(f).predict(["kamar itu", "bagus"])) for f in (tmp_path, trained))
+    assert (plain.logit() - leaning.logit()).exp().tolist() == pytest.approx([1.5, 1.5], abs=0.01)
+
+
+def test_a_search_never_begins_over_a_finished_model(cli, folder, trained):
+    code, _, err = cli(*command(folder), trained, "--search", 3)
+    assert (code, "Choose another --out" in err, "validation loss" in err) == (2, True, False)
+
+
 def test_a_fine_tuned_encoder_is_the_one_that_is_saved(cli, folder, trained, tmp_path):
     changes = ["fine_tune=true", "encoder_learning_rate=0.003", "head.pooling=last", "balance=swap"]
     code, out, err = cli(*command(folder), tmp_path / "out", *(f"--set={change}" for change in changes))

@@ -7,7 +7,6 @@ import transformers
 from tokenizers import Tokenizer, decoders, models, pre_tokenizers
 
 from absa_batch.core.records import Example, WordTriplet
-from absa_batch.train.labelled import write_labelled
 
 ASPECTS = "kamar kasur wifi staf".split()
 OPINIONS = {"bagus": "positive", "bersih": "positive", "buruk": "negative", "kotor": "negative"}
@@ -26,6 +25,13 @@ def invent(rng, count, most=2):
             triplets.append(WordTriplet(aspect and (at - 1, at), (at, at + 1), OPINIONS[opinion]))
         examples.append(Example(words, triplets))
     return examples
+
+
+def write_labelled(path, examples):
+    with path.open("w", encoding="utf-8") as file:
+        for words, triplets in examples:
+            labels = [(list(range(*a)) if a else [-1], list(range(*o)), mood[:3].upper()) for a, o, mood in triplets]
+            print(f"{' '.join(words)}####{labels}", file=file)
 
 
 def labelled_files(folder, count=300, most=1):

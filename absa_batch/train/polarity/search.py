@@ -16,6 +16,7 @@ from absa_batch.train.polarity.features import Features
 from absa_batch.train.polarity.fitting import Fit, parts_of
 from absa_batch.train.polarity.recipe import ClassifierRecipe
 from absa_batch.train.polarity.reviews import Review
+from absa_batch.train.workspace import require_no_model
 
 log = logging.getLogger(__name__)
 
@@ -31,6 +32,7 @@ def search(recipe: ClassifierRecipe, reviews: Sequence[Review], out: Path, trial
     """The recipe with the lowest validation loss that `trials` fits find. Their work stays under `out`."""
     if trials < 1:
         raise RequestError("--search takes a number of trials, from 1.")
+    require_no_model(out)
     quiet_transformers()
     out, parts, features = out.resolve(), parts_of(reviews, recipe), Features(recipe, out)
     for part in parts:
