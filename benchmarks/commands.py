@@ -57,7 +57,7 @@ def column(data: Path, work: Path, job_address: str | None, *, large: bool) -> d
         job = ("--working-dir", ROOT, "--", "python", "jobs/score.py", dump, "--store", work / "job")
         cells["`score` by `ray job submit`"] = called(lambda: measure(*submit, *job))
     texts = [text for (text,) in connect(work / "store").sql("select text from reviews order by review_key").fetchall()]
-    hotel, review = connect(work / "store").sql("select hotel_id, review_id from reviews order by all").fetchone()
+    hotel, review = connect(work / "store").execute("select hotel_id, review_id from reviews order by all").fetchone()
     run("`sql`, one hotel", "sql", f"from hotel_aspects where hotel_id = $${hotel}$$", *store)
     run("`sql`, all hotels", "sql", "from hotel_aspects", *store)
     cells["`connect()`, all hotels"] = called(lambda: connect(work / "store").sql("from hotel_aspects").fetchall())

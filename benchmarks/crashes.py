@@ -9,9 +9,12 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-import psutil
-
 from absa_batch import connect
+
+try:
+    import psutil
+except ImportError:
+    sys.exit("Benchmarks need psutil. Run: pip install 'absa-batch[bench]'")
 
 
 def start(dump: object, store: Path, workers: int) -> psutil.Popen:

@@ -15,7 +15,6 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 
-import ctranslate2
 import pyarrow.parquet as pq
 import torch
 import transformers
@@ -29,6 +28,11 @@ from absa_batch.extract.codec import Prompt, from_ids, to_ids
 from absa_batch.extract.grammar import NOWHERE
 from absa_batch.extract.locate import locate
 from absa_batch.train.labelled import read_labelled
+
+try:
+    import ctranslate2
+except ImportError:
+    sys.exit("Benchmarks need ctranslate2. Run: pip install 'absa-batch[bench]'")
 
 Ids = list[list[int]]
 Engine = Callable[[Sequence[Prompt]], Callable[[], Ids]]

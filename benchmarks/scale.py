@@ -12,10 +12,14 @@ from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import suppress
 from pathlib import Path
 
-import psutil
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
+
+try:
+    import psutil
+except ImportError:
+    sys.exit("Benchmarks need psutil. Run: pip install 'absa-batch[bench]'")
 
 COMMAND = [sys.executable, "-m", "absa_batch"]
 

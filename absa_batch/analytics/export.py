@@ -5,6 +5,7 @@ import tempfile
 from pathlib import Path
 
 import duckdb
+import pyarrow as pa
 
 from absa_batch.analytics.query import querying
 from absa_batch.core.database import quote
@@ -26,6 +27,12 @@ _BY_HOTEL = (
 _FORMAT_OF_ENDING = {".xlsx": "xlsx", ".duckdb": "duckdb", ".db": "duckdb", "": "parquet", ".parquet": "parquet"}
 _SHEET_ROWS = 1_048_575
 _CELL_CHARS = 32_767
+_AS_CELL = {
+    "VARCHAR": f"left({{}}, {_CELL_CHARS})",
+    "VARCHAR[]": "array_to_string({}, '; ')",
+    "HUGEINT": "{}::bigint",
+    "TIMESTAMP WITH TIME ZONE": "{}::timestamp",
+}
 
 Tables = dict[str, str]
 """Each table's query."""
@@ -45,32 +52,39 @@ def _duckdb(db: duckdb.DuckDBPyConnection, tables: Tables, path: Path) -> None:
     db.execute("detach exported")
 
 
+def _sheet(db: duckdb.DuckDBPyConnection, name: str, query: str) -> pa.Table:
+    """The rows, in types and lengths that cells can hold."""
+    rows, cells = db.sql(query), []
+    for column, kind in zip(rows.columns, map(str, rows.types), strict=True):
+        cell = _AS_CELL.get(kind, "{}").format(f'"{column}"')
+        cells.append(f'{cell} as "{column}"')
+    if "text" in rows.columns and (cut := rows.filter(f"length(text) > {_CELL_CHARS}").shape[0]):
+        log.warning("In %s, %d texts are cut at Excel's %d characters.", name, cut, _CELL_CHARS)
+    return rows.select(", ".join(cells)).to_arrow_table()
+
+
 def _xlsx(db: duckdb.DuckDBPyConnection, tables: Tables, path: Path) -> None:
-    from xlsxwriter import Workbook
+    """Strings are written as strings, so none becomes a formula or a link."""
+    from rustpy_xlsxwriter import write_worksheets
 
     for name in ("reviews", "triplets", "review_categories"):
         if db.sql(tables[name]).shape[0] > _SHEET_ROWS:
             raise RequestError(f"There are more {name} than a sheet has rows. Add --hotel, or export Parquet.")
-    options = {"constant_memory": True, "default_date_format": "yyyy-mm-dd", "remove_timezone": True}
-    with Workbook(path, options) as book:
-        bold = book.add_format({"bold": True})
-        for name, query in tables.items():
-            sheet, rows, number = book.add_worksheet(name), db.execute(query), 0
-            headings = [column[0] for column in rows.description]
-            sheet.freeze_panes(1, 0)
-            sheet.write_row(0, 0, headings, bold)
-            for column, heading in enumerate(headings):
-                sheet.set_column(column, column, 80 if heading == "text" else max(14, len(heading) + 4))
-            while batch := rows.fetchmany(10_000):
-                for row in batch:
-                    number += 1
-                    for column, value in enumerate(row):
-                        value = "; ".join(value) if isinstance(value, list) else value
-                        # `write` would make a formula or a link of a text that looks like one.
-                        write = sheet.write_string if isinstance(value, str) else sheet.write
-                        if write(number, column, value):
-                            log.warning("Row %d of %s is cut at Excel's %d characters.", number + 1, name, _CELL_CHARS)
-            sheet.autofilter(0, 0, number, len(headings) - 1)
+    sheets = {name: _sheet(db, name, query) for name, query in tables.items()}
+    widths = {
+        name: {column: 80.0 if column == "text" else max(14.0, len(column) + 4) for column in rows.column_names}
+        for name, rows in sheets.items()
+    }
+    with path.open("wb") as file:
+        write_worksheets(
+            list(sheets.items()),
+            file,
+            freeze_panes={"general": {"row": 1}},
+            datetime_format="yyyy-mm-dd",
+            bold_headers=True,
+            column_widths=dict(widths),
+            autofilter={"general": True},
+        )
 
 
 def require_hotel(db: duckdb.DuckDBPyConnection, hotel: str) -> None:

@@ -3,15 +3,17 @@ import io
 import json
 import subprocess
 import sys
+from datetime import date
 
 import duckdb
 import openpyxl
 import pyarrow.parquet as pq
 import pytest
+from python_calamine import load_workbook
 
 from absa_batch.core.places import Place
 from absa_batch.store.table import Store
-from tests.analytics.stores import review
+from tests.analytics.stores import add_run, review
 
 FORMULA = '=HYPERLINK("http://example.invalid", "<b>klik</b>")'
 
@@ -61,6 +63,16 @@ def test_exports(cli, store, tmp_path):
     cells = [cell for sheet in openpyxl.load_workbook(tmp_path / "book.xlsx") for row in sheet for cell in row]
     assert {"007", "=1+1", FORMULA} <= {cell.value for cell in cells}
     assert not [cell for cell in cells if cell.data_type == "f" or cell.hyperlink]
+
+
+def test_a_workbook_keeps_awkward_texts_and_says_when_it_cuts_one(cli, store, tmp_path):
+    texts = ["a\x00b\x0bc\nd", "_x0041_ <&> 😍", " http://example.invalid ", "é" * 40_000]
+    add_run(store, [review("x", text=text) for text in texts])
+    code, _, err = cli("export", "--store", store, "--out", tmp_path / "x.xlsx", "--hotel", "x")
+    assert (code, "In reviews, 1 texts are cut" in err) == (0, True), err
+    header, *rows = load_workbook(tmp_path / "x.xlsx").get_sheet_by_name("reviews").to_python()
+    assert sorted(row[header.index("text")] for row in rows) == sorted(text[:32_767] for text in texts)
+    assert {row[header.index("review_date")] for row in rows} == {date(2026, 3, 10)}
 
 
 def test_an_export_for_one_hotel_holds_no_other(cli, store, tmp_path):
