@@ -2,20 +2,23 @@
 
 import os
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
 
 import numpy as np
 import torch
-from llvmlite.binding import get_host_cpu_features
+from numba import config
+from numba.core.codegen import get_host_cpu_features
 from numpy.typing import NDArray
 from torch import Tensor
 
-from absa_batch.extract import attention, avx2, kernels
+from absa_batch.extract import attention, kernels, tiles
 from absa_batch.extract.ops import Keys, Matrix, TorchOps
 
 # Without VNNI, eight byte products are added in 16 bits. That is exact while their weights of
 # either sign add up to at most 128, as 255 * 128 < 2 ** 15. Rounding may add a half to each.
 _MAX_LANE_SUM = 124
+_WORTH_AMX = 512 * 512
+_TILES = {"avx512vnni": tiles.AVX512_VNNI, "avxvnni": tiles.AVX_VNNI, "avx2": tiles.AVX2}
 
 Product = Callable[[NDArray[np.uint8], kernels.Floats, kernels.Floats, bool], None]
 """Takes rounded rows and their scales, and stores the product in its third argument, or adds it."""
@@ -33,28 +36,39 @@ def _onednn(weights: Tensor, scales: Tensor) -> Product:
     return product
 
 
-def _avx2(weights: Tensor, scales: Tensor) -> Product:
+def _tiled(weights: Tensor, scales: Tensor, tile: tiles.Tile) -> Product:
     starts = -kernels.ZERO_POINT * weights.sum(1, dtype=torch.int32)
-    aligned = torch.tensor(avx2.pack(weights.numpy()))  # numpy's own memory straddles cache lines
-    return partial(avx2.product, aligned.numpy(), starts.numpy(), scales.numpy())
+    aligned = torch.tensor(tiles.pack(weights.numpy(), tile))  # numpy's own memory straddles cache lines
+    return partial(tiles.product(tile), aligned.numpy(), starts.numpy(), scales.numpy())
 
 
-def _suits_avx2(weights: Tensor) -> bool:
-    fits = len(weights) % avx2.TILE_COLUMNS == 0 and weights.shape[1] % avx2.TILE_INPUTS == 0
-    has_vnni = get_host_cpu_features().get("avxvnni") and os.environ.get("ONEDNN_MAX_CPU_ISA") != "AVX2"
-    return fits and torch.backends.cpu.get_cpu_capability() == "AVX2" and not has_vnni
+@cache
+def _features() -> frozenset[str]:
+    """What numba compiles for, less what torch's and oneDNN's switches forbid."""
+    listed = get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
+    found = {name[1:] for name in listed.split(",") if name.startswith("+")}
+    held = "AVX2" in (os.environ.get(name, "").upper() for name in ("ONEDNN_MAX_CPU_ISA", "ATEN_CPU_CAPABILITY"))
+    return frozenset(found & {"avx2"} if held else found)
+
+
+def _best_tile(outputs: int, inputs: int) -> tiles.Tile | None:
+    """None leaves the product to oneDNN: for an odd shape, an old processor, or a large matrix on AMX."""
+    if inputs % tiles.TILE_INPUTS or ("amx-int8" in _features() and outputs * inputs >= _WORTH_AMX):
+        return None
+    return next((t for name, t in _TILES.items() if name in _features() and outputs % t.columns == 0), None)
 
 
 class Int8Matrix:
     """Weights rounded for each output feature, applied to inputs rounded for each row."""
 
     def __init__(self, weight: Tensor) -> None:
-        largest = [avx2.lane_sums(side.detach().clamp(min=0).numpy()) for side in (weight, -weight)]
+        largest = [tiles.lane_sums(side.detach().clamp(min=0).numpy()) for side in (weight, -weight)]
         scales = torch.from_numpy(np.maximum(*largest)).clamp(min=1e-20) / _MAX_LANE_SUM
         rounded = (weight / scales[:, None]).round().to(torch.int8)
+        tile = _best_tile(*weight.shape)
+        self._multiply = _tiled(rounded, scales, tile) if tile else _onednn(rounded, scales)
         # Rows are padded: to whole tiles, or because oneDNN prepares anew for each number of them.
-        build, self._row_step = (_avx2, avx2.TILE_ROWS) if _suits_avx2(rounded) else (_onednn, 16)
-        self._multiply, self._outputs = build(rounded, scales), len(weight)
+        self._row_step, self._outputs = tile.rows if tile else 16, len(weight)
 
     def _apply(self, x: Tensor, norm_eps: float, out: kernels.Floats, add: bool) -> None:
         rows, width = x.shape

@@ -3,21 +3,26 @@ import platform
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
+from llvmlite import ir
+from numba import njit
 
-from absa_batch.extract import int8
+from absa_batch.extract import int8, tiles
 from absa_batch.extract.int8 import Int8Matrix, Int8Ops
 from absa_batch.extract.ops import Keys, choose_ops
 
 pytestmark = pytest.mark.skipif(platform.machine() != "x86_64", reason="int8 is for x86")
 
+PRODUCTS = {"onednn": None} | {name: tile for name, tile in int8._TILES.items() if name in int8._features()}
 
-@pytest.mark.parametrize("product", ["onednn", "avx2"])
-def test_the_largest_products_do_not_overflow(monkeypatch, product):
-    monkeypatch.setattr(int8, "_suits_avx2", lambda _: product == "avx2")
+
+@pytest.mark.parametrize("name", PRODUCTS)
+def test_the_largest_products_do_not_overflow(monkeypatch, name):
+    monkeypatch.setattr(int8, "_best_tile", lambda *_: PRODUCTS[name])
     torch.manual_seed(0)
     weight = torch.cat([torch.ones(16, 384), -torch.ones(16, 384), torch.randn(32, 384).sign()])
     x = torch.cat([torch.ones(3, 384), -torch.ones(3, 384), torch.randn(10, 384).sign()])
@@ -43,13 +48,31 @@ def test_norm_and_residual_are_fused_correctly():
     torch.testing.assert_close(total, 1 + normed @ weight.T, atol=0.08, rtol=0)
 
 
-def test_both_products_give_the_same_numbers(monkeypatch):
+def test_every_product_of_this_processor_gives_the_same_numbers(monkeypatch):
     torch.manual_seed(0)
-    weight, x, results = torch.randn(48, 112), torch.randn(71, 112), []
-    for own in (False, True):
-        monkeypatch.setattr(int8, "_suits_avx2", lambda _, own=own: own)
+    weight, x, results = torch.randn(96, 112), torch.randn(79, 112), []
+    for tile in PRODUCTS.values():
+        monkeypatch.setattr(int8, "_best_tile", lambda *_, tile=tile: tile)
         results.append(Int8Matrix(weight)(x))
-    torch.testing.assert_close(*results, atol=1e-5, rtol=1e-6)
+    for result in results[1:]:
+        torch.testing.assert_close(result, results[0], atol=1e-5, rtol=1e-6)
+
+
+@pytest.mark.parametrize("tile", [tiles.AVX_VNNI, tiles.AVX512_VNNI])
+def test_vnni_tiles_are_exact_with_their_instruction_spelled_out(monkeypatch, tile):
+    def spelled(builder, _, lanes, total, unsigned, signed):
+        wide = ir.VectorType(ir.IntType(32), unsigned.type.count)
+        products = builder.mul(builder.zext(unsigned, wide), builder.sext(signed, wide))
+        for i in range(4):
+            total = builder.add(total, builder.shuffle_vector(products, products, lanes([*range(i, wide.count, 4)])))
+        return total
+
+    monkeypatch.setattr(tiles, "_instruction", spelled)
+    rng, out = np.random.default_rng(0), np.ones((77, 96), "f")
+    weights, x = rng.integers(-127, 128, (96, 48), np.int8), rng.integers(0, 256, (77 + -77 % tile.rows, 48), np.uint8)
+    uncached = njit(tiles.product(tile).py_func)
+    uncached(tiles.pack(weights, tile), np.arange(96, dtype=np.int32), np.ones(96, "f"), x, np.ones(77, "f"), out, True)
+    assert np.array_equal(out, 1 + np.arange(96) + x[:77].astype(int) @ weights.T)
 
 
 @pytest.mark.parametrize(("heads", "head_width"), [(6, 32), (12, 64), (3, 6)])
