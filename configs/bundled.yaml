@@ -25,10 +25,11 @@ unlabelled:
   - {path: data/more_texts.parquet, where: "origin = 'airy'", windows: 32000, style: air, sure: 0.97}
   - path: data/reviews/*.parquet
     where: rating <= 2 and md5(hotel_id) >= '3'
-    windows: 11500
+    windows: 19000
     style: full
     tagger_weight: 5
     complaints: 8
+    silent_share: 0.2
   - path: data/reviews/*.parquet
     where: rating in (3, 4) and md5(hotel_id) >= '3'
     windows: 5000
@@ -48,6 +49,11 @@ unlabelled:
     style: full
     tagger_weight: 9
     complaints: 4
+    silent_share: 0.5
+
+# The teachers pass over half of all requests, as Airy's annotators do. The student learns from the other half.
+complaint_cues: [tolong, tlg, tlng, mohon, harap, perlu, butuh, sebaiknya, harusnya, seharusnya, ditingkatkan,
+  tingkatkan, diperbaiki, perbaiki, dibersihkan, diperhatikan, sayang, sayangnya, minusnya, kecuali]
 
 student:
   languages: [id, en]
@@ -55,6 +61,7 @@ student:
   train:
     - {path: data/airy/train.txt, repeats: 2}
     - {path: configs/stories.jsonl, repeats: 4}
+    - {path: configs/requests.jsonl, repeats: 5}
     - {path: data/english/oats_hotels/train.txt, max_span_words: 5}
   recombined: {examples: 2500, negation: tidak, negated_share: 0.15}
   roughened: {share: 0.45, lexicon: data/lexicons/indocollex_informal_formal.tsv}

@@ -1,6 +1,7 @@
 """Distillation: teachers vote on labels for raw reviews, and a small mT5 learns from the result."""
 
 import logging
+import random
 from collections.abc import Collection, Sequence
 from functools import cached_property, partial
 from pathlib import Path
@@ -19,7 +20,7 @@ from absa_batch.train.spelling import Spelling
 from absa_batch.train.student import FORMAT, StudentRecipe, train_student
 from absa_batch.train.tagger import Tagger, TaggerRecipe, train_tagger
 from absa_batch.train.unlabelled import Source, draw_windows
-from absa_batch.train.voting import Belief, beliefs_of, dangling_words, vote
+from absa_batch.train.voting import Belief, beliefs_of, dangling_words, passes_over_cue, vote
 from absa_batch.train.workspace import claim, digest, stage
 
 log = logging.getLogger(__name__)
@@ -41,6 +42,8 @@ class DistillRecipe(Settings, frozen=True, kw_only=True):
     models: dict[str, float] = {}  # noqa: RUF012 - msgspec copies it
     """Fine-tuned teachers, as `--model` names them, and the weight of each one's vote."""
     unlabelled: list[Source]
+    complaint_cues: list[str] = []  # noqa: RUF012
+    """Words that announce a complaint. A window in which the teachers find none after one is left out."""
     student: StudentRecipe
     spelling: dict[str, list[str]] = {}  # noqa: RUF012
     """Informal spellings of each standard word."""
@@ -116,12 +119,15 @@ class _Teachers:
             log.info("labelled %d of %d parts", done, len(mine))
         team.wait()
 
-        taught = {}
+        taught, rng = {}, random.Random(self.recipe.seed)
         for _, source, windows, file in parts:
             weights = [*self.recipe.models.values(), source.tagger_weight]
             for words, ballot in zip(windows, msgspec.msgpack.decode(file.read_bytes(), type=Ballots), strict=True):
                 votes = list(zip(weights, ballot, strict=False))
-                taught[" ".join(words).lower()] = vote(words, votes, source.threshold, source.complaints, dangling)
+                example = vote(words, votes, source.threshold, source.complaints, dangling)
+                kept = example.triplets or rng.random() < source.silent_share
+                if kept and not passes_over_cue(example, self.recipe.complaint_cues):
+                    taught[" ".join(words).lower()] = example
         return list(taught.values())
 
 

@@ -35,6 +35,8 @@ class Source(Settings, frozen=True, kw_only=True):
     """The share of the vote that an opinion needs."""
     complaints: float = 1.0
     """Multiplies the odds of a negative opinion, for reviews whose stars make one likely."""
+    silent_share: Share = 1.0
+    """How many of the windows without a triplet are kept. Under low stars, most of those are the teachers' misses."""
 
 
 def _runs(words: Sequence[str], spelling: Spelling) -> Iterator[tuple[str, ...]]:

@@ -8,6 +8,7 @@ from absa_batch.core.records import SENTIMENTS, Example, Span, WordTriplet, over
 
 _NEGATIVE = SENTIMENTS.index("negative")
 _COMMON, _NEVER = 100, 0.006
+_CUE_REACH = 7
 
 
 class Belief(NamedTuple):
@@ -91,3 +92,12 @@ def vote(
         chosen = [a for a, likelihood in aspects.items() if likelihood >= min(best, 0.5)] if best > implicit else [None]
         triplets += [WordTriplet(aspect, opinion, SENTIMENTS[mood]) for aspect in chosen]
     return Example(words, triplets)
+
+
+def passes_over_cue(example: Example, cues: Collection[str]) -> bool:
+    """Whether a word that announces a complaint, such as "tolong", has no negative opinion at it or soon after."""
+    complaints = [triplet.opinion for triplet in example.triplets if triplet.sentiment == "negative"]
+    return any(
+        word.lower() in cues and not any(overlap(opinion, (at, at + _CUE_REACH)) for opinion in complaints)
+        for at, word in enumerate(example.words)
+    )

@@ -14,7 +14,7 @@ from absa_batch.train.adapters import Int8Linear
 from absa_batch.train.recombine import Recombination, recombine
 from absa_batch.train.spelling import Roughening, Spelling
 from absa_batch.train.unlabelled import Source, draw_windows
-from absa_batch.train.voting import Belief, beliefs_of, vote
+from absa_batch.train.voting import Belief, beliefs_of, passes_over_cue, vote
 from tests.train import toys
 
 
@@ -74,6 +74,15 @@ def test_votes_pool_over_spans_that_differ_only_in_extent():
     longer = complaint._replace(opinion=(1, 4))
     assert vote(words, [(1, unsure)], dangling={"dingin"}).triplets == [longer]
     assert vote(words, [(1, unsure), (1, beliefs_of({longer: 0.9}))]).triplets == [longer]
+
+
+def test_labels_that_pass_over_a_request_are_noticed():
+    words = "kamar luas , Tolong sprei diganti".split()
+    praise, request = WordTriplet((0, 1), (1, 2), "positive"), WordTriplet((4, 5), (5, 6), "negative")
+    assert passes_over_cue(Example(words, [praise]), ["tolong"])
+    assert passes_over_cue(Example(words, [praise._replace(sentiment="negative")]), ["tolong"])
+    assert not passes_over_cue(Example(words, [praise, request]), ["tolong"])
+    assert not passes_over_cue(Example(words, [praise]), ["mohon"])
 
 
 @given(st.lists(st.text("abkmru", min_size=1, max_size=8), max_size=9), st.randoms())
