@@ -20,7 +20,7 @@ from absa_batch.extract.network import Network
 _PROMPT_SHARE = 0.35
 """Of the cache's budget. The rest is for answers."""
 _LARGE_WIDTH = 512
-"""From here, a step is mostly spent reading weights, so it pays to look ahead for fewer steps."""
+"""From here, looking ahead in the grammar costs far less than the steps that it saves."""
 _MIN_COLUMNS = 16
 """torch sums a row shorter than a vector in another order, so a lone review would round differently."""
 _STRAGGLER_SHARE = 0.015

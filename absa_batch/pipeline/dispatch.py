@@ -82,7 +82,8 @@ class Dispatcher:
 
     def shard_chars(self, num_reviews: int) -> int:
         """A few seconds of work, or less when that would leave one of the workers idle."""
-        usual = max(_MIN_GPU_SHARD_CHARS if self._on_gpu() else _MIN_SHARD_CHARS, _SHARD_WORK // self._megabytes)
+        on_gpu = num_reviews and self._on_gpu()  # With nothing to score, no cluster has been joined.
+        usual = max(_MIN_GPU_SHARD_CHARS if on_gpu else _MIN_SHARD_CHARS, _SHARD_WORK // self._megabytes)
         total = num_reviews * _USUAL_REVIEW_CHARS
         if not self._on_cluster:  # A cluster may have more workers than that many shards would feed.
             usual = max(usual, min(_MAX_GROWTH * usual, total // max(_ENOUGH_SHARDS, 8 * (os.cpu_count() or 1))))

@@ -173,6 +173,9 @@ def test_two_actors_for_each_gpu_and_a_local_model_reaches_them(query, store, tm
     assert "4 GPU workers" in err
     assert sorted(path.name[0] for path in seen.iterdir()) == ["0", "0", "1", "1"]
     assert query("select count(*) from reviews") == [(400,)]
+    # With nothing new, the cluster is not needed, and by now it is gone.
+    again = spawn("score", dump, "--store", store, env={"RAY_ADDRESS": f"127.0.0.1:{port}"})
+    assert "400 already stored" in again.communicate(timeout=60)[0]
 
 
 def test_a_store_that_a_node_cannot_see_is_refused_at_the_start(tmp_path):
