@@ -16,8 +16,7 @@ from scale import COMMAND, measure
 
 from absa_batch import Classifier, Extractor, connect
 
-ROOT = Path(__file__).resolve().parent.parent
-SAMPLE = ROOT / "examples" / "invented-reviews.csv"
+SAMPLE = Path(__file__).resolve().parent.parent / "examples" / "invented-reviews.csv"
 SMALL_LABELS = 100
 
 
@@ -32,13 +31,13 @@ def called(call: Callable[[], object]) -> str:
     return f"{time.perf_counter() - started:.2f} s"
 
 
-def column(data: Path, work: Path, job_address: str | None, *, large: bool) -> dict[str, str]:
+def column(data: Path, work: Path, *, large: bool) -> dict[str, str]:
     """Each row's cell, for one size of input."""
     work.mkdir(parents=True)
     cells: dict[str, str] = {}
 
-    def run(label: str, *args: object, command: list[str] = COMMAND) -> None:
-        seconds, peak = measure(*command, *args)
+    def run(label: str, *args: object) -> None:
+        seconds, peak = measure(*COMMAND, *args)
         cells[label] = f"{seconds:.{2 if seconds < 1 else 1 if seconds < 10 else 0}f} s"
         cells[label] += f", {peak / 1e9:.1f} GB" * (seconds > 10)
         print(label, cells[label], file=sys.stderr)
@@ -52,10 +51,6 @@ def column(data: Path, work: Path, job_address: str | None, *, large: bool) -> d
     run("`taxonomy`", "taxonomy")
     run("`score`", "score", dump, *store)
     run("`score`, nothing new", "score", dump, *store)
-    if job_address:
-        submit = ["ray", "job", "submit", "--address", job_address, "--runtime-env", ROOT / "jobs" / "runtime-env.yaml"]
-        job = ("--working-dir", ROOT, "--", "python", "jobs/score.py", dump, "--store", work / "job")
-        cells["`score` by `ray job submit`"] = called(lambda: measure(*submit, *job))
     texts = [text for (text,) in connect(work / "store").sql("select text from reviews order by review_key").fetchall()]
     hotel, review = connect(work / "store").execute("select hotel_id, review_id from reviews order by all").fetchone()
     run("`sql`, one hotel", "sql", f"from hotel_aspects where hotel_id = $${hotel}$$", *store)
@@ -103,11 +98,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="the folder with reviews/, airy/, govapp/ and polarity/")
     parser.add_argument("work", type=Path, help="a new folder")
-    parser.add_argument("--job-address", metavar="URL", help="also submit a job to this Ray cluster, on this machine")
     args = parser.parse_args()
     small, large = (
-        column(args.data.resolve(), args.work.resolve() / size, args.job_address, large=size == "large")
-        for size in ("small", "large")
+        column(args.data.resolve(), args.work.resolve() / size, large=size == "large") for size in ("small", "large")
     )
     print("| Entry point | Small | Large |\n|---|---|---|")
     for label in small:

@@ -12,11 +12,12 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from absa_batch.extract import attention, kernels, tiles
-from absa_batch.extract.ops import Keys, Matrix, TorchOps
+from absa_batch.extract.ops import Head, Keys, Matrix, TorchOps
 
 # Without VNNI, eight byte products are added in 16 bits. That is exact while their weights of
 # either sign add up to at most 128, as 255 * 128 < 2 ** 15. Rounding may add a half to each.
 _MAX_LANE_SUM = 124
+_CACHE_LINE = 64
 _WORTH_AMX = 512 * 512
 _TILES = {"avx512vnni": tiles.AVX512_VNNI, "avxvnni": tiles.AVX_VNNI, "avx2": tiles.AVX2}
 
@@ -96,6 +97,12 @@ class Int8Ops(TorchOps):
     def matrix(self, weight: Tensor) -> Matrix:
         return Int8Matrix(weight)
 
+    def cache(self, rows: int, width: int) -> Tensor:
+        # numpy asks for huge pages, which spares most page faults. It does not align to cache lines.
+        halves = np.empty(rows * width + _CACHE_LINE, np.int16)
+        aligned = halves[-halves.ctypes.data % _CACHE_LINE // 2 :][: rows * width]
+        return torch.from_numpy(aligned.reshape(rows, width)).view(self.dtype)
+
     def activate(self, y_RD: Tensor, kind: str) -> Tensor:
         if kind == "gated-relu":
             return torch.from_numpy(kernels.gated_relu(y_RD.numpy()))
@@ -111,6 +118,6 @@ class Int8Ops(TorchOps):
         arrays = (tensor.numpy() for tensor in (q_GD, kv_TD.view(torch.int16), keys.start_G, keys.count_G, bias_TH))
         return torch.from_numpy(attention.last_to_all(bias_TH.shape[1], head_width)(*arrays))
 
-    def score_tokens(self, x_RD: Tensor, head_VD: Tensor, tokens_RC: Tensor, allowed_RC: Tensor) -> Tensor:
-        arrays = (tensor.numpy() for tensor in (x_RD, head_VD, tokens_RC, allowed_RC))
-        return torch.from_numpy(kernels.score_tokens(*arrays))
+    def score_tokens(self, x_RD: Tensor, head: Head, tokens_RC: Tensor, allowed_RC: Tensor) -> Tensor:
+        arrays = (tensor.numpy() for tensor in (x_RD, head.norm_D, head.weight_VD, tokens_RC, allowed_RC))
+        return torch.from_numpy(kernels.score_tokens(head.norm_eps, *arrays))

@@ -75,15 +75,21 @@ def gated_gelu(y_RD: Floats) -> Floats:
 
 
 @kernel
-def score_tokens(x_RD: Floats, head_VD: Floats, tokens_RC: Ints, allowed_RC: NDArray[np.bool_]) -> Floats:
-    """The logit of each allowed token, and minus infinity for the rest."""
-    out_RC = np.full(tokens_RC.shape, -np.inf, np.float32)
+def score_tokens(
+    norm_eps: float, x_RD: Floats, norm_D: Floats, head_VD: Floats, tokens_RC: Ints, allowed_RC: NDArray[np.bool_]
+) -> Floats:
+    """The logit of each allowed token after an RMS norm, and minus infinity for the rest."""
+    out_RC, x = np.full(tokens_RC.shape, -np.inf, np.float32), np.empty_like(norm_D)
     for r in range(tokens_RC.shape[0]):
-        x = x_RD[r]
+        squares = _ZERO
+        for d in range(len(x)):
+            squares += x_RD[r, d] * x_RD[r, d]
+            x[d] = x_RD[r, d] * norm_D[d]
+        scale = 1 / np.sqrt(squares / len(x) + norm_eps)
         for c in range(tokens_RC.shape[1]):
             if allowed_RC[r, c]:
                 weights, total = head_VD[tokens_RC[r, c]], _ZERO
                 for d in range(len(x)):
                     total += x[d] * weights[d]
-                out_RC[r, c] = total
+                out_RC[r, c] = total * scale
     return out_RC

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from absa_batch.extract.ops import Keys
+from absa_batch.extract.ops import Keys, TorchOps
 
 _FIRST_STEPS = 16
 
@@ -26,7 +26,7 @@ class Feed(NamedTuple):
 class Memory:
     """Dropping a finished row copies nothing. Room for answers doubles as they grow, for the rows still left."""
 
-    def __init__(self, prompts: list[Tensor], prompt_keys: Keys, max_tokens: int) -> None:
+    def __init__(self, ops: TorchOps, prompts: list[Tensor], prompt_keys: Keys, max_tokens: int) -> None:
         self.prompts, self.prompt_keys = prompts, prompt_keys
         """For each decoder layer, packed."""
         self.answers = [kv.new_empty(len(prompt_keys.count_G), 0, kv.shape[1]) for kv in prompts]
@@ -34,7 +34,7 @@ class Memory:
         self.length_B = torch.zeros_like(prompt_keys.count_G)
         """How many tokens of its answer each row has read."""
         self._slot_B = torch.arange(len(self.length_B), device=self.length_B.device)
-        self._longest, self._room = 0, max_tokens - len(prompts[0])
+        self._ops, self._longest, self._room = ops, 0, max_tokens - len(prompts[0])
 
     def keep(self, rows: Tensor) -> None:
         """Go on with only these rows."""
@@ -46,7 +46,7 @@ class Memory:
         if rows > 1 and rows * steps > self._room:
             raise torch.OutOfMemoryError("The answers have outgrown the cache's budget.")
         for layer, cache in enumerate(self.answers):
-            self.answers[layer] = cache.new_empty(rows, steps, cache.shape[2])
+            self.answers[layer] = self._ops.cache(rows * steps, cache.shape[2]).view(rows, steps, -1)
             self.answers[layer][:, : cache.shape[1]] = cache.index_select(0, self._slot_B)
         self._slot_B = torch.arange(rows, device=self._slot_B.device)
 

@@ -10,11 +10,10 @@ from typing import NamedTuple
 
 import torch
 from torch import Tensor
-from torch.nn import functional
 
 from absa_batch.extract.checkpoint import Shape
 from absa_batch.extract.memory import Feed, Memory
-from absa_batch.extract.ops import Keys, Matrix, TorchOps
+from absa_batch.extract.ops import Head, Keys, Matrix, TorchOps
 
 _MAX_TABLE_FLOATS = 1 << 22
 
@@ -92,11 +91,12 @@ class Network:
         ]
         self._encoder_bias, self._decoder_bias = bias("encoder"), bias("decoder")
         self._no_bias = torch.zeros(1, shape.num_heads, device=ops.device)
-        self._last_norm = (tensor("decoder.final_layer_norm", width) * shape.output_scale).to(ops.device)
-        self._embeddings = self._head = tensor("shared", self.vocab_size, width).to(ops.device)
+        last_norm = (tensor("decoder.final_layer_norm", width) * shape.output_scale).to(ops.device)
+        self._embeddings = head = tensor("shared", self.vocab_size, width).to(ops.device)
         # A separate head is used whenever one was saved: transformers marks mT5's as tied regardless.
         if "lm_head.weight" in weights:
-            self._head = tensor("lm_head", self.vocab_size, width).to(ops.device)
+            head = tensor("lm_head", self.vocab_size, width).to(ops.device)
+        self._head = Head(last_norm, shape.layer_norm_epsilon, head)
         self._first_encoder_qkv = self._by_token(self._encoder[0][0].into)
         self._first_decoder_qkv = self._by_token(self._decoder[0][0].into)
 
@@ -123,7 +123,7 @@ class Network:
     def encode(self, tokens_T: Tensor, groups: list[list[int]]) -> Memory:
         """Read packed prompts, one group at a time. A group lists the lengths of its prompts."""
         eps, ops = self.shape.layer_norm_epsilon, self.ops
-        prompts = [tokens_T.new_empty(len(tokens_T), self.kv_width, dtype=ops.dtype) for _ in self._decoder]
+        prompts = [ops.cache(len(tokens_T), self.kv_width) for _ in self._decoder]
         done = 0
         for counts in groups:
             part, keys = slice(done, done := done + sum(counts)), self._keys(counts)
@@ -135,7 +135,7 @@ class Network:
             for prompt_kv, project in zip(prompts, self._prompt_kv, strict=True):
                 prompt_kv[part] = project(x, eps)
         lengths = [count for counts in groups for count in counts]
-        return Memory(prompts, self._keys(lengths), ops.cache_bytes // self.kv_bytes_per_token)
+        return Memory(ops, prompts, self._keys(lengths), ops.cache_bytes // self.kv_bytes_per_token)
 
     def step(self, memory: Memory, feed: Feed, tokens_BC: Tensor, allowed_BC: Tensor) -> Tensor:
         """Read each row's latest tokens, and give the logits of its allowed next ones."""
@@ -154,5 +154,4 @@ class Network:
             q = cross.into(x, eps)
             cross.out.add_to(x, ops.attend_last(q, prompt_kv, prompt_keys, self._no_bias, head_width))
             self._feed_forward(x, feed_forward)
-        x = functional.rms_norm(x, x.shape[1:], self._last_norm, eps)
         return ops.score_tokens(x, self._head, tokens_BC, allowed_BC)

@@ -8,7 +8,7 @@ import platform
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property, partial
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import torch
 from torch import Tensor
@@ -46,6 +46,14 @@ class Keys:
         return self.start_G[:, None] + position_T * real_GT, real_GT
 
 
+class Head(NamedTuple):
+    """The last norm, and each token's row of output weights."""
+
+    norm_D: Tensor
+    norm_eps: float
+    weight_VD: Tensor
+
+
 class Matrix(Protocol):
     """A weight matrix, prepared for a device."""
 
@@ -77,11 +85,11 @@ class TorchOps:
     def __init__(self, device: torch.device, dtype: torch.dtype) -> None:
         self.device, self.dtype = device, dtype
         on_cpu = device.type == "cpu"
-        self.batch_tokens = 16_384 if on_cpu else 131_072
+        self.batch_tokens = 32_768 if on_cpu else 131_072
         """The most prompt tokens that are decoded together."""
         self.cache_bytes = 768 << 20 if on_cpu else torch.cuda.get_device_properties(device).total_memory // 8
         """The budget for a batch's keys and values."""
-        self.encoder_tokens = 512 if on_cpu else self.batch_tokens
+        self.encoder_tokens = 1024 if on_cpu else self.batch_tokens
         """Prompt tokens encoded together. On a CPU they should stay in its cache."""
         self.steps_between_checks = 1 if on_cpu else 4
         """Asking which rows have finished makes the host wait for a GPU."""
@@ -89,6 +97,10 @@ class TorchOps:
     def matrix(self, weight: Tensor) -> Matrix:
         """Prepare fp32 weights."""
         return FloatMatrix(weight.to(self.device, self.dtype))
+
+    def cache(self, rows: int, width: int) -> Tensor:
+        """Uninitialised room for keys and values."""
+        return torch.empty(rows, width, dtype=self.dtype, device=self.device)
 
     def activate(self, y_RD: Tensor, kind: str) -> Tensor:
         """The feed-forward activation. For a gated kind, the gates are the first half."""
@@ -122,9 +134,10 @@ class TorchOps:
         q_G1D = q_GD[:, None, : bias_TH.shape[1] * head_width]
         return self._attend(q_G1D, keys.count_G[:, None] - 1, kv_TD, keys, bias_TH)[:, 0]
 
-    def score_tokens(self, x_RD: Tensor, head_VD: Tensor, tokens_RC: Tensor, allowed_RC: Tensor) -> Tensor:
+    def score_tokens(self, x_RD: Tensor, head: Head, tokens_RC: Tensor, allowed_RC: Tensor) -> Tensor:
         """The logit of each allowed token, and minus infinity for the rest."""
-        logits_RC = torch.bmm(head_VD[tokens_RC], x_RD[:, :, None])[:, :, 0]
+        x_RD = functional.rms_norm(x_RD, x_RD.shape[1:], head.norm_D, head.norm_eps)
+        logits_RC = torch.bmm(head.weight_VD[tokens_RC], x_RD[:, :, None])[:, :, 0]
         return logits_RC.masked_fill_(~allowed_RC, -torch.inf)
 
 
