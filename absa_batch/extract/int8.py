@@ -93,6 +93,9 @@ class Int8Ops(TorchOps):
 
     def __init__(self) -> None:
         super().__init__(torch.device("cpu"), torch.bfloat16)
+        # Once glibc has freed a block this large, it keeps twice as much free heap. Otherwise it may hand
+        # each layer's scratch arrays back to the kernel, and every page of them faults again.
+        np.empty(31 << 20, np.uint8)
 
     def matrix(self, weight: Tensor) -> Matrix:
         return Int8Matrix(weight)

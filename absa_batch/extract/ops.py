@@ -89,7 +89,7 @@ class TorchOps:
         """The most prompt tokens that are decoded together."""
         self.cache_bytes = 768 << 20 if on_cpu else torch.cuda.get_device_properties(device).total_memory // 8
         """The budget for a batch's keys and values."""
-        self.encoder_tokens = 1024 if on_cpu else self.batch_tokens
+        self.encoder_tokens = 720 if on_cpu else self.batch_tokens
         """Prompt tokens encoded together. On a CPU they should stay in its cache."""
         self.steps_between_checks = 1 if on_cpu else 4
         """Asking which rows have finished makes the host wait for a GPU."""

@@ -1,5 +1,6 @@
 """Sharing shards out over a Ray Data actor pool. Import this only inside `ray_session`."""
 
+import gc
 import logging
 import pickle
 import warnings
@@ -52,6 +53,7 @@ def size_pool(resources: Mapping[str, float], settings: ScoreSettings, num_shard
 class _Actor:
     def __init__(self, shards: Sequence[Shard], spec: ModelSpec, store: Place) -> None:
         self._shards, self._spec, self._store = shards, spec, store
+        self._warm = False
 
     def __call__(self, batch: dict[str, Any]) -> dict[str, list[bytes]]:
         outcome: ShardResult | AbsaError
@@ -59,6 +61,10 @@ class _Actor:
             outcome = score_shard(self._shards[batch["item"][0]], self._spec, self._store)
         except AbsaError as error:  # Returned, so that the driver raises it as it is.
             outcome = error
+        if not self._warm:  # The libraries and models stay, so the collector need not walk them again.
+            self._warm = True
+            gc.collect()
+            gc.freeze()
         return {"outcome": [pickle.dumps(outcome)]}
 
 
