@@ -55,7 +55,7 @@ def measure(*command: object) -> tuple[float, int]:
     process = psutil.Popen(list(map(str, command)), stdout=subprocess.DEVNULL)
     with ThreadPoolExecutor(1) as pool:
         ended = pool.submit(lambda: (os.waitpid(process.pid, 0)[1], time.perf_counter()))
-        while not wait([ended], min(3.0, 0.3 + (time.perf_counter() - started) / 20)).done:
+        while not wait([ended], min(10.0, 0.3 + (time.perf_counter() - started) / 20)).done:
             peak = max(peak, memory(process))
     status, finished = ended.result()
     if status:

@@ -20,7 +20,7 @@ device: null               # cpu or cuda
 precision: null            # int8, bf16 or fp32
 
 # The run: docs/runbook.md
-classifier: null # what train-classifier wrote
+classifier: null           # what train-classifier wrote
 workers: null              # Ray actors; 0 scores in this process
 check_model: true
 max_rejected_share: 0.05

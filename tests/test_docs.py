@@ -27,6 +27,8 @@ def test_the_demo_and_the_commands_documented_on_it_run(cli, tmp_path, monkeypat
         command, _, target = line.partition(" > ")
         code, out, err = cli(*shlex.split(command))
         assert code == 0, (line, err)
+        if line.endswith("hotel-table.sql --store demo/store"):
+            assert out.strip() in PAGES[ROOT / "README.md"]
         if target:
             (tmp_path / target).write_text(out, encoding="utf-8")
     db = connect("demo/store")
