@@ -134,14 +134,18 @@ def test_a_node_lost_midway_loses_no_review(query, store, tmp_path, monkeypatch)
         tmp_path / "dump.parquet", 400, {i: f"RACUN {TEXTS[0]} {TEXTS[1]}" for i in range(400) if i % 7 > 1}
     )
     gone = tmp_path / "gone"
-    env = sabotage(tmp_path / "site", f"while not os.path.exists('{gone}'): time.sleep(0.1)")
+    env = sabotage(
+        tmp_path / "site",
+        f"open(f'{tmp_path}/waiting-{{os.getpid()}}', 'w').close()\n"
+        f"        while not os.path.exists('{gone}'): time.sleep(0.1)",
+    )
     monkeypatch.setenv("PYTHONPATH", env["PYTHONPATH"])
     cluster, size = Cluster(), {"num_cpus": 1, "object_store_memory": 100_000_000, "node_ip_address": "127.0.0.1"}
     try:
         cluster.add_node(include_dashboard=False, **size)
         second = cluster.add_node(**size)
         run = spawn("score", dump, "--store", store, "--workers", 2, env={"RAY_ADDRESS": cluster.address})
-        while run.poll() is None and len(list(store.glob("_staging/*/*.begun"))) < 3:
+        while run.poll() is None and len(list(tmp_path.glob("waiting-*"))) < 2:
             time.sleep(0.1)
         cluster.remove_node(second, allow_graceful=False)
         gone.touch()
