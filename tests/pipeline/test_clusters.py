@@ -147,7 +147,11 @@ def test_a_node_lost_midway_loses_no_review(query, store, tmp_path, monkeypatch)
         run = spawn("score", dump, "--store", store, "--workers", 2, env={"RAY_ADDRESS": cluster.address})
         while run.poll() is None and len(list(tmp_path.glob("waiting-*"))) < 2:
             time.sleep(0.1)
+        actors = [psutil.Process(int(path.name.partition("-")[2])) for path in tmp_path.glob("waiting-*")]
         cluster.remove_node(second, allow_graceful=False)
+        # An actor outlives its node by a moment, which is enough to finish a shard.
+        while all(actor.is_running() and actor.status() != psutil.STATUS_ZOMBIE for actor in actors):
+            time.sleep(0.1)
         gone.touch()
         _, err = run.communicate(timeout=180)
     finally:
