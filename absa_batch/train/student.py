@@ -128,12 +128,13 @@ def _begin(recipe: StudentRecipe, examples: Sequence[Example], work: Path) -> Tr
         if team.leads() and not (work / "tokenizer.json").exists():
             learn_tokenizer((e.words for e in examples), _MARKERS, recipe.size.vocab_size).save_pretrained(work)
         team.wait()
-        tokenizer = AutoTokenizer.from_pretrained(work)
+        tokenizer = AutoTokenizer.from_pretrained(work, trust_remote_code=False)
         return Trainee(_new_model(recipe.size, len(tokenizer)), tokenizer, model_format)
     earlier = Checkpoint.find(recipe.start_from)
     if earlier.format.triplet != FORMAT.triplet:
         raise RequestError(f"start_from takes a model that `distill` made, and {recipe.start_from} is not one.")
-    return Trainee(load_model(earlier.folder), AutoTokenizer.from_pretrained(earlier.folder), model_format)
+    tokenizer = AutoTokenizer.from_pretrained(earlier.folder, trust_remote_code=False)
+    return Trainee(load_model(earlier.folder), tokenizer, model_format)
 
 
 class _Student(nn.Module):

@@ -92,10 +92,12 @@ class Tagger(nn.Module):
         super().__init__()
         self.spelling = spelling
         with reading_checkpoint(recipe.encoder):
-            self.tokenizer = AutoTokenizer.from_pretrained(recipe.encoder)
+            self.tokenizer = AutoTokenizer.from_pretrained(recipe.encoder, trust_remote_code=False)
             # Dropout is slow on a CPU, and small adapters need none.
             options = {"hidden_dropout_prob": 0.0, "attention_probs_dropout_prob": 0.0, "add_pooling_layer": False}
-            self.encoder = AutoModel.from_pretrained(recipe.encoder, num_hidden_layers=recipe.layers, **options)
+            self.encoder = AutoModel.from_pretrained(
+                recipe.encoder, num_hidden_layers=recipe.layers, trust_remote_code=False, **options
+            )
         self.encoder.requires_grad_(False)
         if precisions(team.device())[0] == "int8":
             quantise(self.encoder, self._inputs(sample))
