@@ -6,6 +6,7 @@ from pathlib import Path
 
 import duckdb
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from absa_batch.analytics.query import querying
 from absa_batch.core.database import quote
@@ -28,7 +29,6 @@ _FORMAT_OF_ENDING = {".xlsx": "xlsx", ".duckdb": "duckdb", ".db": "duckdb", "": 
 _SHEET_ROWS = 1_048_575
 _CELL_CHARS = 32_767
 _AS_CELL = {
-    "VARCHAR": f"left({{}}, {_CELL_CHARS})",
     "VARCHAR[]": "array_to_string({}, '; ')",
     "HUGEINT": "{}::bigint",
     "TIMESTAMP WITH TIME ZONE": "{}::timestamp",
@@ -58,9 +58,12 @@ def _sheet(db: duckdb.DuckDBPyConnection, name: str, query: str) -> pa.Table:
     for column, kind in zip(rows.columns, map(str, rows.types), strict=True):
         cell = _AS_CELL.get(kind, "{}").format(f'"{column}"')
         cells.append(f'{cell} as "{column}"')
-    if "text" in rows.columns and (cut := rows.filter(f"length(text) > {_CELL_CHARS}").shape[0]):
-        log.warning("In %s, %d texts are cut at Excel's %d characters.", name, cut, _CELL_CHARS)
-    return rows.select(", ".join(cells)).to_arrow_table()
+    table = rows.select(", ".join(cells)).to_arrow_table()
+    for i, field in enumerate(table.schema):
+        if field.type == pa.string() and (cut := pc.sum(pc.greater(pc.utf8_length(table[i]), _CELL_CHARS)).as_py()):
+            log.warning("In %s, %d texts are cut at Excel's %d characters.", name, cut, _CELL_CHARS)
+            table = table.set_column(i, field, pc.utf8_slice_codeunits(table[i], 0, _CELL_CHARS))
+    return table
 
 
 def _xlsx(db: duckdb.DuckDBPyConnection, tables: Tables, path: Path) -> None:

@@ -75,6 +75,12 @@ def test_a_workbook_keeps_awkward_texts_and_says_when_it_cuts_one(cli, store, tm
     assert {row[header.index("review_date")] for row in rows} == {date(2026, 3, 10)}
 
 
+def test_a_long_kept_column_is_not_cut_in_silence(cli, store, tmp_path):
+    add_run(store, [review("x", city="a" * 40_000)])
+    code, _, err = cli("export", "--store", store, "--out", tmp_path / "x.xlsx", "--hotel", "x")
+    assert (code, "In reviews, 1 texts are cut" in err) == (0, True), err
+
+
 def test_an_export_for_one_hotel_holds_no_other(cli, store, tmp_path):
     assert cli("export", "--store", store, "--out", tmp_path / "x", "--hotel", "7").code == 2
     cli("export", "--store", store, "--out", tmp_path / "x", "--hotel", "007")
