@@ -277,7 +277,6 @@ spellings:
   wastafel: westafel, washtafel
   bathtub: bathup, bathub, bathtup
   tv: tivi, tipi
-  ac: ace
   wifi: wify, waifi, wafi
   mbak: mba, mb, mbk
   kak: ka, kk, kaka
