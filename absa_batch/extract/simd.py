@@ -36,11 +36,15 @@ def _address(context: Any, builder: Any, array_type: Any, args: Any, kind: Any) 
     return builder.bitcast(builder.gep(data, [args[1]]), kind.as_pointer())
 
 
-def _call(builder: Any, name: str, result: Any, *operands: Any) -> Any:
-    """One of LLVM's own functions, on vectors like the last operand."""
+def call_llvm(builder: Any, name: str, result: Any, *operands: Any, flags: tuple[str, ...] = ()) -> Any:
+    """For code that builds LLVM's instructions: a call to one of its own functions."""
     kind = ir.FunctionType(result, [operand.type for operand in operands])
-    function = cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}.v{operands[-1].type.count}f32")
-    return builder.call(function, operands, fastmath=_FLAGS)
+    return builder.call(cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}"), operands, fastmath=flags)
+
+
+def _call(builder: Any, name: str, result: Any, *operands: Any) -> Any:
+    """Likewise, on vectors of floats like the last operand."""
+    return call_llvm(builder, f"{name}.v{operands[-1].type.count}f32", result, *operands, flags=_FLAGS)
 
 
 def spread(builder: Any, value: Any, width: int) -> Any:

@@ -19,7 +19,7 @@ from numba.extending import intrinsic
 from numpy.typing import NDArray
 
 from absa_batch.extract.kernels import Floats
-from absa_batch.extract.simd import spread
+from absa_batch.extract.simd import call_llvm, spread
 
 TILE_INPUTS = 16
 
@@ -58,22 +58,17 @@ def pack(weights_NK: NDArray[np.int8], tile: Tile) -> NDArray[np.int8]:
     return np.ascontiguousarray(grouped.transpose(0, 2, 1)).ravel().view(np.int8)
 
 
-def _instruction(builder: Any, name: str, result: Any, *operands: Any) -> Any:
-    kind = ir.FunctionType(result, [operand.type for operand in operands])
-    return builder.call(cgutils.get_or_insert_function(builder.module, kind, f"llvm.x86.{name}"), operands)
-
-
 def _add_products(builder: Any, tile: Tile, total: Any, pairs: list[tuple[Any, Any]]) -> Any:
     """Each lane of `total` gains the products of its four unsigned and four signed bytes, from every pair."""
     if tile.vnni:
         for pair in pairs:
-            total = _instruction(builder, f"avx512.vpdpbusd.{32 * tile.lanes}", total.type, total, *pair)
+            total = call_llvm(builder, f"x86.avx512.vpdpbusd.{32 * tile.lanes}", total.type, total, *pair)
         return total
     shorts = ir.VectorType(ir.IntType(16), 16)
     narrow = shorts(None)
     for pair in pairs:
-        narrow = builder.add(narrow, _instruction(builder, "avx2.pmadd.ub.sw", shorts, *pair))
-    return builder.add(total, _instruction(builder, "avx2.pmadd.wd", total.type, narrow, shorts([1] * 16)))
+        narrow = builder.add(narrow, call_llvm(builder, "x86.avx2.pmadd.ub.sw", shorts, *pair))
+    return builder.add(total, call_llvm(builder, "x86.avx2.pmadd.wd", total.type, narrow, shorts([1] * 16)))
 
 
 @intrinsic(prefer_literal=True)

@@ -67,7 +67,7 @@ def test_vnni_tiles_are_exact_with_their_instruction_spelled_out(monkeypatch, ti
             total = builder.add(total, builder.shuffle_vector(products, products, lanes([*range(i, wide.count, 4)])))
         return total
 
-    monkeypatch.setattr(tiles, "_instruction", spelled)
+    monkeypatch.setattr(tiles, "call_llvm", spelled)
     rng, out = np.random.default_rng(0), np.ones((77, 96), "f")
     weights, x = rng.integers(-127, 128, (96, 48), np.int8), rng.integers(0, 256, (77 + -77 % tile.rows, 48), np.uint8)
     uncached = njit(tiles.product(tile).py_func)
