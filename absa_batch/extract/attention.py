@@ -18,6 +18,8 @@ from absa_batch.extract import simd
 from absa_batch.extract.kernels import Floats, Ints, kernel
 
 _NEVER = np.float32(-1e30)
+_LINE = 32
+"""The bf16 numbers in a cache line."""
 _ROWS = 4
 """Queries taken together, so that each key is loaded once for all of them."""
 
@@ -104,7 +106,11 @@ def last_to_all(num_heads: int, head_width: int) -> Callable[..., Floats]:
         reach, zero, blank = len(bias_TH) // 2, simd.zeros(lanes), simd.zeros(head_width)
         for g in range(len(q_GD)):
             count, query, keys = count_G[g], g * q_GD.shape[1], start_G[g] * 2 * width
+            next_keys = start_G[min(g + 1, len(q_GD) - 1)] * 2 * width
             for t in range(count):
+                # A batch's keys do not fit the processor's cache, so the next sequence's are sent for now.
+                for line in range(0, 2 * width, _LINE):
+                    simd.prefetch(kv_TD, next_keys + t * 2 * width + line)
                 offset = reach - min(reach, count - 1 - t)
                 for h in range(num_heads):
                     q = simd.load(q_GD, query + h * head_width, blank)

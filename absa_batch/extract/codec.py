@@ -5,6 +5,7 @@ parsing then run at the speed of `str` and `re`, and no text is ever decoded fro
 """
 
 import re
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
 from itertools import accumulate
@@ -21,6 +22,7 @@ from absa_batch.extract.formats import ASPECT, OPINION, SENTIMENT, SENTINEL, TEX
 Tokens = str
 
 NUM_SENTINELS = 100
+_SPARE_REPEATS = 2
 
 # What a span may do at a token of the prompt.
 MAY_BEGIN, MAY_END, MAY_HOLD = 1, 2, 4
@@ -171,3 +173,11 @@ class Codec:
                 Mention(None if aspect == self.implicit else aspect, said.get("opinion", ""), sentiment, steps)
             )
         return mentions
+
+    def is_stuck(self, prompt: Prompt, answer: Tokens) -> bool:
+        """Whether an unfinished answer keeps saying one pair, more often than the text could hold it."""
+        said, count = Counter(mention[:2] for mention in self.parse(answer)), prompt.tokens.count
+        return any(
+            times > count(opinion) * (count(aspect) if aspect else 1) + _SPARE_REPEATS
+            for (aspect, opinion), times in said.items()
+        )

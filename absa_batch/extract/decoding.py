@@ -3,8 +3,7 @@
 Shapes: B rows still being decoded, S prompt tokens, T packed tokens, C candidate tokens.
 """
 
-from collections.abc import Iterator, Sequence
-from itertools import pairwise
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +11,7 @@ import torch
 from torch import Tensor
 
 from absa_batch.core.errors import RetryableError
-from absa_batch.extract.codec import Prompt, Tokens, from_ids, to_ids
+from absa_batch.extract.codec import Codec, Prompt, Tokens, from_ids, to_ids
 from absa_batch.extract.grammar import DONE, Cursor, Grammar
 from absa_batch.extract.memory import Feed
 from absa_batch.extract.network import Network
@@ -23,7 +22,7 @@ _LARGE_WIDTH = 512
 """From here, looking ahead in the grammar costs far less than the steps that it saves."""
 _MIN_COLUMNS = 16
 """torch sums a row shorter than a vector in another order, so a lone review would round differently."""
-_STRAGGLER_SHARE = 0.015
+_FIRST_LOOP_CHECK, _STEPS_BETWEEN_LOOP_CHECKS = 32, 16
 
 
 _Said = tuple[Tensor, Tensor, Tensor, Tensor]
@@ -50,19 +49,28 @@ def _groups(lengths: Sequence[int], budget: int) -> Iterator[slice]:
         yield slice(start, len(lengths))
 
 
+def _answers(trace: Sequence[_Said], wanted: Iterable[int]) -> list[Answer]:
+    """What some rows have said so far."""
+    rows, tokens, log_probs, live = (torch.cat(column).cpu() for column in zip(*trace, strict=True))
+    rows, by_row = rows[live].sort(stable=True)
+    said, chances = from_ids(tokens[live][by_row].numpy()), log_probs[live][by_row].tolist()
+    ends = [0, *np.bincount(rows.numpy()).cumsum().tolist()]
+    return [Answer(said[ends[row] : ends[row + 1]], chances[ends[row] : ends[row + 1]]) for row in wanted]
+
+
 class Decoder:
     """Runs a network under a grammar."""
 
-    def __init__(self, network: Network, grammar: Grammar, steps_per_token: int) -> None:
-        self.network, self.grammar, self._steps_per_token = network, grammar, steps_per_token
+    def __init__(self, network: Network, codec: Codec) -> None:
         ops = network.ops
+        self.network, self.grammar, self._codec = network, Grammar(codec, ops.device), codec
         self.batch_tokens = min(ops.batch_tokens, int(_PROMPT_SHARE * ops.cache_bytes / network.kv_bytes_per_token))
         self.takes_forced = ops.device.type == "cpu" and network.shape.d_model >= _LARGE_WIDTH
         """Whether tokens that have no alternative are read together with the one before them."""
 
     def limits(self, length_B: Tensor) -> Tensor:
         """The most tokens in the answers to prompts of these lengths."""
-        return length_B * self._steps_per_token
+        return length_B * self._codec.steps_per_token
 
     @torch.inference_mode()
     def generate(self, prompts: Sequence[Prompt]) -> list[Answer]:
@@ -70,20 +78,14 @@ class Decoder:
         todo = sorted(range(len(prompts)), key=lambda i: -len(prompts[i].tokens))
         answers: dict[int, Answer] = {}
         while todo:
-            batches = [todo[part] for part in _groups([len(prompts[i].tokens) for i in todo], self.batch_tokens)]
-            # A step costs nearly as much for one row as for twenty. So each batch leaves its few
-            # longest answers, and those of all batches are begun again together.
-            for batch in batches:
-                spare = int(len(batch) * _STRAGGLER_SHARE) if len(batches) > 1 else 0
-                try:
-                    finished = self._decode([prompts[i] for i in batch], spare)
-                except torch.OutOfMemoryError as error:
-                    if len(batch) == 1:
-                        raise RetryableError("There is no room for even one window. Is the GPU shared?") from error
-                    self.batch_tokens = sum(len(prompts[i].tokens) for i in batch) // 2
-                    break
-                answers |= {batch[row]: answer for row, answer in finished.items()}
-            todo = [i for i in todo if i not in answers]
+            batch = todo[next(_groups([len(prompts[i].tokens) for i in todo], self.batch_tokens))]
+            try:
+                answers.update(zip(batch, self._decode([prompts[i] for i in batch]), strict=True))
+                del todo[: len(batch)]
+            except torch.OutOfMemoryError as error:
+                if len(batch) == 1:
+                    raise RetryableError("There is no room for even one window. Is the GPU shared?") from error
+                self.batch_tokens = sum(len(prompts[i].tokens) for i in batch) // 2
         return [answers[i] for i in range(len(prompts))]
 
     def _take_forced(self, at: Cursor, token_B: Tensor, row_B: Tensor, room_B: Tensor, trace: list[_Said]) -> Feed:
@@ -104,8 +106,7 @@ class Decoder:
             token_B[rows] = next_B[rows]
             trace.append((row_B[rows], next_B[rows], torch.zeros(len(rows)), goes_on_B[rows]))
 
-    def _decode(self, prompts: Sequence[Prompt], spare: int) -> dict[int, Answer]:
-        """The answer of each row, except for up to `spare` that are left unfinished."""
+    def _decode(self, prompts: Sequence[Prompt]) -> list[Answer]:
         network, ops = self.network, self.network.ops
         lengths = [len(prompt.tokens) for prompt in prompts]
         tokens_T = torch.from_numpy(to_ids("".join(p.tokens for p in prompts))).to(ops.device)
@@ -123,14 +124,19 @@ class Decoder:
         live_B = torch.ones_like(row_B, dtype=torch.bool)
         trace: list[_Said] = []
         feed, steps = Feed(token_B), 0
-        while len(row_B) > spare:
+        while len(row_B):
             logits_BC = network.step(memory, feed, cursor.tokens_BC, cursor.allowed())
             log_prob_B1, column_B1 = logits_BC.log_softmax(1).max(1, keepdim=True)
             token_B = cursor.tokens_BC.gather(1, column_B1)[:, 0]
             trace.append((row_B, token_B, log_prob_B1[:, 0], live_B))
             self.grammar.advance(cursor, column_B1)
+            if (steps := steps + 1) >= _FIRST_LOOP_CHECK and steps % _STEPS_BETWEEN_LOOP_CHECKS == 0:
+                left = row_B.tolist()
+                so_far = zip(left, _answers(trace, left), strict=True)
+                stuck = [self._codec.is_stuck(prompts[row], answer.tokens) for row, answer in so_far]
+                limit_B = limit_B.masked_fill(torch.tensor(stuck, device=ops.device), 0)
             live_B = (cursor.node_B != DONE) & (limit_B > memory.length_B)
-            if (steps := steps + 1) % ops.steps_between_checks == 0 and not live_B.all():
+            if steps % ops.steps_between_checks == 0 and not live_B.all():
                 rows = live_B.nonzero()[:, 0]
                 memory.keep(rows)
                 cursor = cursor.keep(rows)
@@ -138,10 +144,4 @@ class Decoder:
             feed = Feed(token_B)
             if self.takes_forced:
                 feed = self._take_forced(cursor, token_B, row_B, limit_B - memory.length_B, trace)
-
-        rows, tokens, log_probs, live = (torch.cat(column).cpu() for column in zip(*trace, strict=True))
-        rows, by_row = rows[live].sort(stable=True)
-        said, chances = from_ids(tokens[live][by_row].numpy()), log_probs[live][by_row].tolist()
-        ends = np.bincount(rows.numpy()).cumsum().tolist()
-        spans, left = enumerate(pairwise([0, *ends])), set(row_B.tolist())
-        return {row: Answer(said[a:b], chances[a:b]) for row, (a, b) in spans if row not in left}
+        return _answers(trace, range(len(prompts)))

@@ -17,7 +17,6 @@ from absa_batch.extract.checkpoint import Checkpoint, Shape, reading_checkpoint
 from absa_batch.extract.codec import Codec, Mention, Prompt
 from absa_batch.extract.decoding import Decoder
 from absa_batch.extract.formats import ModelFormat
-from absa_batch.extract.grammar import Grammar
 from absa_batch.extract.locate import locate
 from absa_batch.extract.network import Network
 from absa_batch.extract.ops import TorchOps, choose_ops
@@ -66,7 +65,7 @@ class Engine:
         if tokenizer.get_vocab_size() > network.vocab_size:
             raise ValueError("its tokenizer has more tokens than its weights")
         self.codec = Codec(model_format, tokenizer, shape.eos_token_id)
-        self.decoder = Decoder(network, Grammar(self.codec, ops.device), self.codec.steps_per_token)
+        self.decoder = Decoder(network, self.codec)
 
     def triplets(self, prompts: Sequence[Prompt]) -> list[tuple[list[Mention], list[float]]]:
         return [(self.codec.parse(answer.tokens), answer.log_probs) for answer in self.decoder.generate(prompts)]

@@ -11,36 +11,33 @@ from numba.core.codegen import get_host_cpu_features
 from numpy.typing import NDArray
 from torch import Tensor
 
-from absa_batch.extract import attention, kernels, tiles
-from absa_batch.extract.ops import Head, Keys, Matrix, TorchOps
+from absa_batch.extract import attention, kernels, rounding, tiles
+from absa_batch.extract.ops import Head, Keys, Layer, Matrix, TorchOps
 
-# Without VNNI, eight byte products are added in 16 bits. That is exact while their weights of
-# either sign add up to at most 128, as 255 * 128 < 2 ** 15. Rounding may add a half to each.
-_MAX_LANE_SUM = 124
 _CACHE_LINE = 64
 _WORTH_AMX = 512 * 512
 _TILES = {"avx512vnni": tiles.AVX512_VNNI, "avxvnni": tiles.AVX_VNNI, "avx2": tiles.AVX2}
 
-Product = Callable[[NDArray[np.uint8], kernels.Floats, kernels.Floats, bool], None]
-"""Takes rounded rows and their scales, and stores the product in its third argument, or adds it."""
+Product = Callable[[NDArray[np.uint8], kernels.Floats, kernels.Floats, int], None]
+"""Takes rounded rows and their scales, an array for the results, and what `tiles` calls a mode."""
 
 
-def _onednn(weights: Tensor, scales: Tensor) -> Product:
-    packed = torch.ops.onednn.qlinear_prepack(weights, None)
-    fixed = (1.0, kernels.ZERO_POINT, packed, scales, torch.zeros(len(weights), dtype=torch.long), None)
+def _onednn(weights: NDArray[np.int8], scales: kernels.Floats) -> Product:
+    packed = torch.ops.onednn.qlinear_prepack(torch.from_numpy(weights), None)
+    zero_points = torch.zeros(len(weights), dtype=torch.long)
+    fixed = (1.0, rounding.ZERO_POINT, packed, torch.from_numpy(scales), zero_points, None)
     output: tuple[object, ...] = (1.0, 0, torch.float32, "none", [], "")
 
-    def product(x: NDArray[np.uint8], row_scales: kernels.Floats, out: kernels.Floats, add: bool) -> None:
+    def product(x: NDArray[np.uint8], row_scales: kernels.Floats, out: kernels.Floats, mode: int) -> None:
         sums = torch.ops.onednn.qlinear_pointwise.default(torch.from_numpy(x), *fixed, *output)
-        kernels.scale_rows(sums.numpy(), row_scales, out, add)
+        kernels.scale_rows(sums.numpy(), row_scales, out, mode == tiles.ADD)
 
     return product
 
 
-def _tiled(weights: Tensor, scales: Tensor, tile: tiles.Tile) -> Product:
-    starts = -kernels.ZERO_POINT * weights.sum(1, dtype=torch.int32)
-    aligned = torch.tensor(tiles.pack(weights.numpy(), tile))  # numpy's own memory straddles cache lines
-    return partial(tiles.product(tile), aligned.numpy(), starts.numpy(), scales.numpy())
+def _tiled(weights: NDArray[np.int8], scales: kernels.Floats, tile: tiles.Tile) -> Product:
+    aligned = torch.tensor(tiles.pack(weights, tile))  # numpy's own memory straddles cache lines
+    return partial(tiles.product(tile), aligned.numpy(), tiles.starts(weights, tile), scales)
 
 
 @cache
@@ -63,29 +60,30 @@ class Int8Matrix:
     """Weights rounded for each output feature, applied to inputs rounded for each row."""
 
     def __init__(self, weight: Tensor) -> None:
-        largest = [tiles.lane_sums(side.detach().clamp(min=0).numpy()) for side in (weight, -weight)]
-        scales = torch.from_numpy(np.maximum(*largest)).clamp(min=1e-20) / _MAX_LANE_SUM
-        rounded = (weight / scales[:, None]).round().to(torch.int8)
+        rounded, scales = rounding.round_weights(weight.detach().numpy())
         tile = _best_tile(*weight.shape)
         self._multiply = _tiled(rounded, scales, tile) if tile else _onednn(rounded, scales)
         # Rows are padded: to whole tiles, or because oneDNN prepares anew for each number of them.
         self._row_step, self._outputs = tile.rows if tile else 16, len(weight)
 
-    def _apply(self, x: Tensor, norm_eps: float, out: kernels.Floats, add: bool) -> None:
+    def _apply(self, x: Tensor, norm_eps: float, out: Tensor, mode: int) -> Tensor:
         rows, width = x.shape
         rounded, scales = np.empty((rows + -rows % self._row_step, width), np.uint8), np.empty(rows, np.float32)
-        kernels.quantise(x.numpy(), norm_eps, rounded, scales)
-        self._multiply(rounded, scales, out, add)
+        rounding.round_rows(x.numpy(), norm_eps, rounded, scales)
+        self._multiply(rounded, scales, out.numpy(), mode)
+        return out
 
     def __call__(self, x: Tensor, norm_eps: float = 0.0) -> Tensor:
         """`x @ weight.T`, after an RMS norm of `x` when `norm_eps` is given."""
-        out = torch.empty(x.shape[0], self._outputs)
-        self._apply(x, norm_eps, out.numpy(), False)
-        return out
+        return self._apply(x, norm_eps, torch.empty(x.shape[0], self._outputs), tiles.STORE)
 
     def add_to(self, total: Tensor, x: Tensor) -> None:
         """`total += x @ weight.T`."""
-        self._apply(x, 0.0, total.numpy(), True)
+        self._apply(x, 0.0, total, tiles.ADD)
+
+    def gated(self, x: Tensor, norm_eps: float) -> Tensor:
+        """A gated ReLU of the product. It takes a tile, and weights that alternate gates and values by its lanes."""
+        return self._apply(x, norm_eps, torch.empty(x.shape[0], self._outputs // 2), tiles.GATE)
 
 
 class Int8Ops(TorchOps):
@@ -106,9 +104,12 @@ class Int8Ops(TorchOps):
         aligned = halves[-halves.ctypes.data % _CACHE_LINE // 2 :][: rows * width]
         return torch.from_numpy(aligned.reshape(rows, width)).view(self.dtype)
 
+    def activated(self, weight: Tensor, kind: str) -> Layer:
+        if kind == "gated-relu" and (tile := _best_tile(*weight.shape)):
+            return Int8Matrix(weight.unflatten(0, (2, -1, tile.lanes)).transpose(0, 1).flatten(0, 2)).gated
+        return super().activated(weight, kind)
+
     def activate(self, y_RD: Tensor, kind: str) -> Tensor:
-        if kind == "gated-relu":
-            return torch.from_numpy(kernels.gated_relu(y_RD.numpy()))
         if kind == "gated-gelu" and y_RD.shape[1] % (2 * kernels.GELU_LANES) == 0:
             return torch.from_numpy(kernels.gated_gelu(y_RD.numpy()))
         return super().activate(y_RD, kind)

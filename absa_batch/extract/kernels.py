@@ -13,29 +13,10 @@ from absa_batch.extract import simd
 Floats = NDArray[np.float32]
 Ints = NDArray[np.int64]
 
-ZERO_POINT = 128
 GELU_LANES = 16
 _ZERO = np.float32(0)
 
 kernel = njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
-
-
-@kernel
-def quantise(x_RD: Floats, norm_eps: float, out_RD: NDArray[np.uint8], scale_R: Floats) -> None:
-    """Round each row to bytes. With `norm_eps` above zero, the scale also applies an RMS norm."""
-    width = x_RD.shape[1]
-    bits_RD = x_RD.view(np.int32)
-    for r in range(x_RD.shape[0]):
-        x, bits, out = x_RD[r], bits_RD[r], out_RD[r]
-        # Magnitudes order as their bit patterns do, and an integer maximum vectorises.
-        top_bits, squares = np.int32(0), _ZERO
-        for d in range(width):
-            top_bits = max(top_bits, np.int32(bits[d] & 0x7FFFFFFF))
-            squares += x[d] * x[d]
-        step = max(np.int32(top_bits).view(np.float32), np.float32(1e-20)) / np.float32(127)
-        for d in range(width):
-            out[d] = np.uint8(np.int32(x[d] / step + np.float32(ZERO_POINT + 0.5)))
-        scale_R[r] = step / np.sqrt(squares / width + norm_eps) if norm_eps > 0 else step
 
 
 @njit(cache=True, nogil=True)
@@ -48,20 +29,8 @@ def scale_rows(y_RD: Floats, scale_R: Floats, out_RD: Floats, add: bool) -> None
 
 
 @kernel
-def gated_relu(y_RD: Floats) -> Floats:
-    """The rectified first half of each row, times its second half."""
-    half = y_RD.shape[1] // 2
-    out_RD = np.empty((y_RD.shape[0], half), np.float32)
-    for r in range(y_RD.shape[0]):
-        gate, value, out = y_RD[r, :half], y_RD[r, half:], out_RD[r]
-        for d in range(half):
-            out[d] = max(gate[d], _ZERO) * value[d]
-    return out_RD
-
-
-@kernel
 def gated_gelu(y_RD: Floats) -> Floats:
-    """Likewise with the tanh form of GELU, as a sigmoid. Each half is a multiple of `GELU_LANES` wide."""
+    """GELU (its tanh form) of each row's first half, times its second. Each is a multiple of `GELU_LANES` wide."""
     half, zero = y_RD.shape[1] // 2, simd.zeros(GELU_LANES)
     out_RD = np.empty((y_RD.shape[0], half), np.float32)
     for r in range(y_RD.shape[0]):

@@ -13,7 +13,7 @@ from torch import Tensor
 
 from absa_batch.extract.checkpoint import Shape
 from absa_batch.extract.memory import Feed, Memory
-from absa_batch.extract.ops import Head, Keys, Matrix, TorchOps
+from absa_batch.extract.ops import Head, Keys, Layer, Matrix, TorchOps
 
 _MAX_TABLE_FLOATS = 1 << 22
 
@@ -21,7 +21,7 @@ _MAX_TABLE_FLOATS = 1 << 22
 class Block(NamedTuple):
     """A sublayer's matrices. The weights of the norm before it are folded into `into`."""
 
-    into: Matrix
+    into: Layer
     out: Matrix
 
 
@@ -58,20 +58,22 @@ class Network:
             # Asked for again, a table of words comes unread, and most of its rows stay on disk.
             return weights[f"{name}.weight"].detach().float()
 
-        def after_norm(norm: str, names: list[str], rows: int) -> Matrix:
-            return ops.matrix(torch.cat([tensor(name, rows, width) for name in names]) * tensor(norm, width))
+        def after_norm(norm: str, names: list[str], rows: int, activation: str = "") -> Layer:
+            weight = torch.cat([tensor(name, rows, width) for name in names]) * tensor(norm, width)
+            return ops.activated(weight, activation) if activation else ops.matrix(weight)
 
-        def block(sublayer: str, module: str, into: list[str], out: str = "o", rows: int = inner) -> Block:
+        def block(sublayer: str, module: str, into: list[str], activation: str = "") -> Block:
+            out, rows = ("wo", shape.d_ff) if activation else ("o", inner)
             names = [f"{sublayer}.{module}.{name}" for name in into]
             back = ops.matrix(tensor(f"{sublayer}.{module}.{out}", width, rows))
-            return Block(after_norm(f"{sublayer}.layer_norm", names, rows), back)
+            return Block(after_norm(f"{sublayer}.layer_norm", names, rows, activation), back)
 
         def self_attention(layer: str) -> Block:
             return block(f"{layer}.0", "SelfAttention", ["q", "k", "v"])
 
         def feed_forward(sublayer: str) -> Block:
             gates = ["wi_0", "wi_1"] if shape.feed_forward_proj.startswith("gated") else ["wi"]
-            return block(sublayer, "DenseReluDense", gates, "wo", shape.d_ff)
+            return block(sublayer, "DenseReluDense", gates, shape.feed_forward_proj)
 
         def bias(stack: str) -> Tensor:
             name = f"{stack}.block.0.layer.0.SelfAttention.relative_attention_bias"
@@ -100,7 +102,7 @@ class Network:
         self._first_encoder_qkv = self._by_token(self._encoder[0][0].into)
         self._first_decoder_qkv = self._by_token(self._decoder[0][0].into)
 
-    def _by_token(self, matrix: Matrix) -> Callable[[Tensor], Tensor]:
+    def _by_token(self, matrix: Layer) -> Callable[[Tensor], Tensor]:
         """A stack's first product depends on the token alone, so a small vocabulary has it in a table."""
         eps, embeddings = self.shape.layer_norm_epsilon, self._embeddings
         if self.vocab_size * self.kv_width > _MAX_TABLE_FLOATS:
@@ -113,8 +115,7 @@ class Network:
         return self.kv_width * len(self._decoder) * self.ops.dtype.itemsize
 
     def _feed_forward(self, x: Tensor, block: Block) -> None:
-        hidden = block.into(x, self.shape.layer_norm_epsilon)
-        block.out.add_to(x, self.ops.activate(hidden, self.shape.feed_forward_proj))
+        block.out.add_to(x, block.into(x, self.shape.layer_norm_epsilon))
 
     def _keys(self, counts: list[int]) -> Keys:
         count_G = torch.tensor(counts, device=self.ops.device)

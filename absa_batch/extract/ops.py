@@ -54,6 +54,10 @@ class Head(NamedTuple):
     weight_VD: Tensor
 
 
+Layer = Callable[[Tensor, float], Tensor]
+"""Takes rows, and the epsilon of the RMS norm that it begins with."""
+
+
 class Matrix(Protocol):
     """A weight matrix, prepared for a device."""
 
@@ -97,6 +101,11 @@ class TorchOps:
     def matrix(self, weight: Tensor) -> Matrix:
         """Prepare fp32 weights."""
         return FloatMatrix(weight.to(self.device, self.dtype))
+
+    def activated(self, weight: Tensor, kind: str) -> Layer:
+        """Prepare the fp32 weights before a feed-forward activation, and that activation."""
+        matrix = self.matrix(weight)
+        return lambda x, norm_eps: self.activate(matrix(x, norm_eps), kind)
 
     def cache(self, rows: int, width: int) -> Tensor:
         """Uninitialised room for keys and values."""

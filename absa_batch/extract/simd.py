@@ -95,6 +95,18 @@ def store(_: Any, array: Any, at: Any, vector: Any) -> Any:
     return types.void(array, types.int64, vector), build
 
 
+@intrinsic
+def prefetch(_: Any, array: Any, at: Any) -> Any:
+    """`prefetch(array, at)` starts to bring one cache line from memory."""
+
+    def build(context: Any, builder: Any, _: Any, args: Any) -> None:
+        for_reading, into_level_two, as_data = map(cgutils.int32_t, (0, 2, 1))
+        address = _address(context, builder, array, args, cgutils.int8_t)
+        call_llvm(builder, "prefetch.p0", ir.VoidType(), address, for_reading, into_level_two, as_data)
+
+    return types.void(array, types.int64), build
+
+
 def _arithmetic(instruction: str, *operators: Any) -> None:
     @intrinsic
     def apply(_: Any, left: Any, right: Any) -> Any:

@@ -73,7 +73,7 @@ def test_neighbours_never_change_an_answer(extractor):
     assert [extractor.extract([text])[0] for text in TEXTS] == together
 
 
-def test_nor_do_many_batches_with_their_stragglers(extractor):
+def test_nor_do_many_batches(extractor):
     assert extractor.extract(TEXTS * 60) == extractor.extract(TEXTS) * 60
 
 

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from llvmlite import ir
 from numba import njit
 
-from absa_batch.extract import int8, tiles
+from absa_batch.extract import int8, rounding, tiles
 from absa_batch.extract.int8 import Int8Matrix, Int8Ops
 from absa_batch.extract.ops import Keys, choose_ops
 
@@ -24,12 +24,19 @@ PRODUCTS = {"onednn": None} | {name: tile for name, tile in int8._TILES.items() 
 def test_the_largest_products_do_not_overflow(monkeypatch, name):
     monkeypatch.setattr(int8, "_best_tile", lambda *_: PRODUCTS[name])
     torch.manual_seed(0)
-    weight = torch.cat([torch.ones(16, 384), -torch.ones(16, 384), torch.randn(32, 384).sign()])
-    x = torch.cat([torch.ones(3, 384), -torch.ones(3, 384), torch.randn(10, 384).sign()])
-    # All weights of a row are rounded alike, so dividing by one product leaves the others exact.
-    product, exact = Int8Matrix(weight)(x), x @ weight.T
-    rounding = Int8Matrix(weight)(torch.eye(384)[:1]) / weight[:, 0]
-    torch.testing.assert_close(product / rounding, exact, atol=1e-3, rtol=1e-5)
+    # Weights that point the same way as an input reach the bound on a sum, whole or in one half of each run.
+    halves = (torch.arange(328) // 2 % 2).float()
+    x = torch.cat(
+        [torch.ones(1, 328), halves[None], 1 - halves[None], torch.randn(13, 328), torch.randn(8, 328).sign()]
+    )
+    x = torch.cat([x, torch.randn(7, 328) ** 5, torch.eye(328)[:2].sum(0, keepdim=True)])
+    x = torch.cat([x, -x])
+    weights, steps = rounding.round_weights(x.numpy())
+    rows, scales = np.empty(x.shape, np.uint8), np.empty(len(x), "f")
+    rounding.round_rows(x.numpy(), 0.0, rows, scales)
+    exact = (rows.astype(int) - rounding.ZERO_POINT) @ weights.T * scales[:, None] * steps
+    np.testing.assert_allclose(Int8Matrix(x)(x), exact, rtol=1e-5)
+    np.testing.assert_allclose(exact.diagonal(), (x * x).sum(1), rtol=0.05)
 
 
 def test_nor_do_they_when_onednn_is_held_to_avx2():
@@ -67,12 +74,15 @@ def test_vnni_tiles_are_exact_with_their_instruction_spelled_out(monkeypatch, ti
             total = builder.add(total, builder.shuffle_vector(products, products, lanes([*range(i, wide.count, 4)])))
         return total
 
-    monkeypatch.setattr(tiles, "call_llvm", spelled)
+    real = tiles.call_llvm
+    monkeypatch.setattr(tiles, "call_llvm", lambda *args: (spelled if "vpdpbusd" in args[1] else real)(*args))
     rng, out = np.random.default_rng(0), np.ones((77, 96), "f")
     weights, x = rng.integers(-127, 128, (96, 48), np.int8), rng.integers(0, 256, (77 + -77 % tile.rows, 48), np.uint8)
     uncached = njit(tiles.product(tile).py_func)
-    uncached(tiles.pack(weights, tile), np.arange(96, dtype=np.int32), np.ones(96, "f"), x, np.ones(77, "f"), out, True)
-    assert np.array_equal(out, 1 + np.arange(96) + x[:77].astype(int) @ weights.T)
+    uncached(
+        tiles.pack(weights, tile), tiles.starts(weights, tile), np.ones(96, "f"), x, np.ones(77, "f"), out, tiles.ADD
+    )
+    assert np.array_equal(out, 1 + (x[:77].astype(int) - rounding.ZERO_POINT) @ weights.T)
 
 
 @pytest.mark.parametrize(("heads", "head_width"), [(6, 32), (12, 64), (3, 6)])
@@ -90,12 +100,20 @@ def test_attention_kernels_equal_plain_torch(heads, head_width, counts, scale):
     torch.testing.assert_close(Int8Ops().attend_last(q, kv, keys, bias, head_width), expected, atol=1e-3, rtol=1e-3)
 
 
-@pytest.mark.parametrize("kind", ["gated-relu", "gated-gelu"])
-def test_activation_kernels_equal_plain_torch(kind):
+def test_the_gelu_kernel_equals_plain_torch():
     torch.manual_seed(0)
     y = torch.randn(4, 96) * torch.tensor([[0], [1], [10], [1e4]])
-    expected = choose_ops("cpu", "fp32").activate(y, kind)
-    torch.testing.assert_close(Int8Ops().activate(y, kind), expected, atol=1e-4, rtol=1e-4)
+    expected = choose_ops("cpu", "fp32").activate(y, "gated-gelu")
+    torch.testing.assert_close(Int8Ops().activate(y, "gated-gelu"), expected, atol=1e-4, rtol=1e-4)
+
+
+@pytest.mark.parametrize("name", PRODUCTS)
+def test_a_gate_inside_the_product_equals_one_after_it(monkeypatch, name):
+    monkeypatch.setattr(int8, "_best_tile", lambda *_: PRODUCTS[name])
+    torch.manual_seed(0)
+    weight, x = torch.randn(128, 40), torch.randn(11, 40)
+    gate, value = Int8Matrix(weight)(x, 1e-6).chunk(2, dim=1)
+    torch.testing.assert_close(Int8Ops().activated(weight, "gated-relu")(x, 1e-6), gate.relu() * value)
 
 
 def test_kernels_that_separate_processes_cached_load_together(tmp_path):

@@ -6,6 +6,7 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from transformers import AutoModelForSeq2SeqLM
 
 from absa_batch import Extractor, RetryableError
+from absa_batch.core.records import WordTriplet
 from absa_batch.core.words import read_words
 from absa_batch.extract.checkpoint import BUNDLED
 from tests.support import TEXTS, random_checkpoint
@@ -111,6 +112,24 @@ def test_rows_that_finish_between_checks_as_on_a_gpu_change_nothing():
     assert [answer.tokens for answer in engine.answerer.decoder.generate(prompts)] == expected
 
 
+def test_an_answer_that_loops_is_stopped_and_one_that_the_text_repeats_is_not(monkeypatch):
+    engine = Extractor.load(device="cpu")
+    decoder, codec = engine.answerer.decoder, engine.codec
+    prompts = [codec.prompt(read_words(text)) for text in ("kamar bersih" + " dan" * 30, "kamar bersih, " * 12)]
+    loop = codec.answer([codec.word("kamar")[0], codec.word("bersih")[0]], [WordTriplet((0, 1), (1, 2), "positive")])[
+        :-1
+    ]
+    script, step = iter(loop * 12 + codec.eos), decoder.network.step
+
+    def scripted(memory, feed, tokens, allowed):
+        return step(memory, feed, tokens, allowed) + 1000 * (tokens == ord(next(script)))
+
+    monkeypatch.setattr(decoder.network, "step", scripted)
+    stopped, whole = decoder.generate(prompts)
+    assert stopped.tokens == (loop * 12)[:32]
+    assert whole.tokens == loop * 12 + codec.eos
+
+
 class HostTrips(TorchDispatchMode):
     """Counts the operations whose result a GPU would have to send to the host."""
 
@@ -148,6 +167,7 @@ def test_taking_forced_tokens_together_gives_the_same_answers_in_fewer_steps(tmp
         return step(memory, *args)
 
     monkeypatch.setattr(decoder.network, "step", counted)
+    monkeypatch.setattr(engine.codec, "is_stuck", lambda *_: False)  # It is asked by steps, and not by tokens.
     for decoder.takes_forced in rows:
         answers[decoder.takes_forced] = decoder.generate(prompts)
     assert [a.tokens for a in answers[True]] == [a.tokens for a in answers[False]]
