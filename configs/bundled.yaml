@@ -12,7 +12,7 @@ tagger:
   # and `air` is theirs.
   train:
     - {path: data/airy/train.txt, style: air}
-    - {path: configs/stories.jsonl, style: full, repeats: 2}
+    - {path: configs/invented.jsonl, style: full}
     - {path: data/english/oats_hotels/train.txt, style: full, examples: 500, max_span_words: 5}
   learning_rate: 7.0e-4
   head_learning_rate: 1.0e-3
@@ -60,15 +60,15 @@ student:
   start_from: bundled
   train:
     - {path: data/airy/train.txt, repeats: 2}
-    - {path: configs/stories.jsonl, repeats: 4}
-    - {path: configs/requests.jsonl, repeats: 5}
+    - {path: configs/invented.jsonl, repeats: 3}
     - {path: data/english/oats_hotels/train.txt, max_span_words: 5}
   recombined: {examples: 2500, negation: tidak, negated_share: 0.15}
+  swap_rate: 0.15
   roughened: {share: 0.45, lexicon: data/lexicons/indocollex_informal_formal.tsv}
   resegment_rate: 0.02
   matrix_learning_rate: 1.6e-3
   learning_rate: 6.0e-3
-  schedule: {epochs: 6, batch_tokens: 1750, accumulation: 2, warmup: 0.03, decay: 0.8}
+  schedule: {epochs: 10, batch_tokens: 1750, accumulation: 2, warmup: 0.03, decay: 0.8}
 
 # Standard words and how guests type them. None of the informal forms is an English word.
 spelling:

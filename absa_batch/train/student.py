@@ -30,6 +30,7 @@ from absa_batch.train.loop import Schedule, fit
 from absa_batch.train.muon import Muon
 from absa_batch.train.recombine import Recombination, recombine
 from absa_batch.train.spelling import Roughening, Spelling
+from absa_batch.train.swapping import Swapper
 from absa_batch.train.tagger import span_tags
 from absa_batch.train.vocabulary import EOS, PAD, learn_tokenizer
 
@@ -38,6 +39,7 @@ FORMAT = FORMATS["compact"]
 _MARKERS = ["<of>", FORMAT.implicit, *FORMAT.sentiments.values()]
 _IGNORED = -100
 _DECODER_GROUPS = 3
+_RANDOM_RIVALS = 500
 
 
 class Size(Settings, frozen=True, kw_only=True):
@@ -60,6 +62,8 @@ class StudentRecipe(Settings, frozen=True, kw_only=True):
     size: Size = Size()
     train: list[LabelledSet] = []  # noqa: RUF012 - msgspec copies it
     recombined: Recombination | None = None
+    swap_rate: Share = 0.0
+    """Share of the spans in plain remarks that are swapped for another of their kind."""
     roughened: Roughening = Roughening()
     resegment_rate: Share = 0.0
     """Share of words cut into pieces at random, so that it learns to copy unknown ones."""
@@ -147,7 +151,7 @@ class _Student(nn.Module):
         nn.init.zeros_(self.tags.weight)
 
     def loss(self, batch: Sequence[_Encoded]) -> Tensor:
-        """Cross-entropy of the answers, over the whole vocabulary, plus the side task's."""
+        """Cross-entropy of the answers, plus the side task's."""
         batch = sorted(batch, key=lambda example: len(example.answer))
         prompts_BS, real_BS = padded([example.prompt for example in batch], team.device())
         states_BSD = self.mt5.encoder(prompts_BS, attention_mask=real_BS).last_hidden_state
@@ -166,7 +170,11 @@ class _Student(nn.Module):
             )
             outputs.append(decoded.last_hidden_state[said_BA])
             targets.append(answers_BA[said_BA])
-        answering = cross_entropy(self.mt5.lm_head(torch.cat(outputs)), torch.cat(targets))
+        # An answer copies, so its rivals are the batch's own tokens. A few others keep free decoding sound.
+        head, wanted = self.mt5.lm_head.weight, torch.cat(targets)
+        others = torch.randint(len(head), (_RANDOM_RIVALS,), device=team.device())
+        rivals, places = torch.cat([wanted, prompts_BS[real_BS], others]).unique(return_inverse=True)
+        answering = cross_entropy(torch.cat(outputs) @ head[rivals].T, places[: len(wanted)])
 
         tags = torch.cat([torch.frombuffer(bytearray(e.tags), dtype=torch.int8).view(3, -1).T for e in batch])
         tagging = cross_entropy(self.tags(states_BSD)[real_BS].view(-1, 3), tags.long().flatten().to(team.device()))
@@ -190,6 +198,7 @@ def train_student(
     trainee = _begin(recipe, examples, work)
     student = _Student(trainee.model, recipe.tagging_weight).to(team.device())
     codec = Codec(trainee.format, trainee.tokenizer, EOS)
+    swapper = Swapper(examples, recipe.swap_rate)
 
     def batches(_: int, rng: random.Random) -> list[list[_Encoded]]:
         def segment(word: str) -> Tokens:
@@ -204,7 +213,8 @@ def train_student(
             return _encode(codec, list(map(segment, words)), example)
 
         made = recombine(examples, recipe.recombined, FORMAT.max_words, rng) if recipe.recombined else []
-        return recipe.schedule.batches(list(map(encode, examples + made)), lambda e: len(e.prompt), rng)
+        swapped = [swapper.swap(example, rng) for example in examples]
+        return recipe.schedule.batches(list(map(encode, swapped + made)), lambda e: len(e.prompt), rng)
 
     linears = [m.weight for name, m in student.named_modules() if ".block." in name and isinstance(m, nn.Linear)]
     others = [p for p in student.parameters() if not any(p is weight for weight in linears)]

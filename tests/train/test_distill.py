@@ -13,6 +13,7 @@ from absa_batch.core.records import Example, WordTriplet
 from absa_batch.train.adapters import Int8Linear
 from absa_batch.train.recombine import Recombination, recombine
 from absa_batch.train.spelling import Roughening, Spelling
+from absa_batch.train.swapping import Swapper
 from absa_batch.train.unlabelled import Source, draw_windows
 from absa_batch.train.voting import Belief, beliefs_of, passes_over_cue, vote
 from tests.train import toys
@@ -29,7 +30,12 @@ def test_a_tagger_teaches_a_student_and_that_student_teaches_another(cli, tmp_pa
         "tagger": {"encoder": toys.untrained(tmp_path, "bert"), "layers": 1, "train": [{"path": files["train"]}]}
         | {"learning_rate": 1e-2, "head_learning_rate": 5e-3, "schedule": {"epochs": 5, "batch_tokens": 150}},
         "student": {"languages": ["id"], "size": size, "matrix_learning_rate": 5e-3, "learning_rate": 1e-2}
-        | {"resegment_rate": 0.02, "roughened": {"share": 0.1}, "schedule": {"epochs": 6, "batch_tokens": 400}},
+        | {
+            "swap_rate": 0.1,
+            "resegment_rate": 0.02,
+            "roughened": {"share": 0.1},
+            "schedule": {"epochs": 6, "batch_tokens": 400},
+        },
     }
     (tmp_path / "recipe.yaml").write_text(yaml.safe_dump(recipe))
 
@@ -113,3 +119,24 @@ def test_recombined_examples_flip_only_what_the_labels_show_to_flip():
     phrases = {(*words[a[0] : o[1]], sentiment) for words, triplets in made for a, o, sentiment in triplets}
     assert phrases == {("ac", "tidak", "berisik", "positive")}
     assert 7 <= max(len(example.words) for example in made) <= 10
+
+
+def test_swapped_spans_keep_their_labels_and_stay_with_partners_that_they_have_had():
+    def remarks(example):
+        words = example.words
+        return [(" ".join(words[slice(*a)]), " ".join(words[slice(*o)]), s) for a, o, s in example.triplets]
+
+    spans = [((0, 1), (1, 2), "negative"), ((3, 4), (4, 5), "positive"), ((3, 4), (6, 7), "positive")]
+    first = Example("ac rusak , kamar luas dan bersih".split(), [WordTriplet(*triplet) for triplet in spans])
+    others = [
+        Example("air panas rusak".split(), [WordTriplet((0, 2), (2, 3), "negative")]),
+        Example("ac kurang dingin".split(), [WordTriplet((0, 1), (1, 3), "negative")]),
+        Example("ac sejuk".split(), [WordTriplet((0, 1), (1, 2), "positive")]),
+        Example("kolam luas".split(), [WordTriplet((0, 1), (1, 2), "positive")]),
+    ]
+    swapper, rng = Swapper([first, *others], 0.5), random.Random(0)
+    made = [remarks(swapper.swap(first, rng)) for _ in range(60)]
+    assert {found[0] for found in made} == {
+        (aspect, opinion, "negative") for aspect in ("ac", "air panas") for opinion in ("rusak", "kurang dingin")
+    }
+    assert all(found[1:] == remarks(first)[1:] for found in made)
