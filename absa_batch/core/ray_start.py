@@ -43,6 +43,8 @@ def quiet_environment(home: Path) -> dict[str, str]:
         "HOME": str(home),
         # Otherwise Ray finds the LAN address, by way of a public DNS server, and listens there.
         "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
+        # A thread that outlives the session would otherwise start Ray again, without these variables.
+        "RAY_ENABLE_AUTO_CONNECT": "0",
         "RAY_USAGE_STATS_REPORT_URL": "disabled:",
         # Loopback is still open to the machine's other users.
         "RAY_AUTH_MODE": "token",
