@@ -4,11 +4,13 @@ The input is written as one Parquet file with one row group, which is the hardes
 """
 
 import argparse
+import multiprocessing
 import os
+import random
 import subprocess
 import sys
 import time
-from concurrent.futures import ThreadPoolExecutor, wait
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor, wait
 from contextlib import suppress
 from pathlib import Path
 
@@ -22,6 +24,7 @@ except ImportError:
     sys.exit("Benchmarks need psutil. Run: pip install 'absa-batch[bench]'")
 
 COMMAND = [sys.executable, "-m", "absa_batch"]
+WARMING, TIMED = 3000, 12_000
 
 
 def write_copies(source: str, copies: int, out: Path) -> int:
@@ -63,9 +66,31 @@ def measure(*command: object) -> tuple[float, int]:
     return finished - started, peak
 
 
-def show(label: str, *args: object) -> None:
+def show(label: str, *args: object) -> float:
     seconds, peak = measure(*COMMAND, *args)
     print(f"{label:28} {seconds:8.2f} s {peak / 1e9:6.2f} GB", flush=True)
+    return seconds
+
+
+def one_core_rate(dump: Path, seed: int) -> float:
+    """Reviews a second from text to triplets, on a sample of the dump, once another has warmed the model."""
+    import torch
+
+    from absa_batch import Extractor
+
+    torch.set_num_threads(1)
+    texts, extractor = pq.read_table(dump, columns=["text"])["text"], Extractor.load(device="cpu")
+    sample = texts.take(random.Random(seed).choices(range(len(texts)), k=WARMING + TIMED)).to_pylist()
+    extractor.extract(sample[:WARMING])
+    started = time.perf_counter()
+    extractor.extract(sample[WARMING:])
+    return TIMED / (time.perf_counter() - started)
+
+
+def alone(dump: Path, seed: int) -> float:
+    """Likewise in a process of its own, which shares no memory with those that are measured."""
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        return pool.submit(one_core_rate, dump, seed).result()
 
 
 def main() -> None:
@@ -77,11 +102,13 @@ def main() -> None:
     args = parser.parse_args()
     args.work.mkdir(parents=True)
     dump, store = args.work / "dump.parquet", args.work / "store"
-    print(f"{write_copies(args.input, args.copies, dump):,} reviews")
+    print(f"{(count := write_copies(args.input, args.copies, dump)):,} reviews")
     hotel = pq.read_table(dump, columns=["hotel_id"])["hotel_id"][0].as_py().replace("'", "''")
 
     score = ("score", dump, "--store", store, "--workers", args.workers)
-    show("score", *score)
+    before, rate, after = alone(dump, 0), count / show("score", *score), alone(dump, 1)
+    share = rate / (max(1, args.workers) * (before + after) / 2)
+    print(f"{rate:.0f} reviews/s, or {share:.1%} of a core for each worker ({before:.0f} before, {after:.0f} after)")
     show("score again, nothing new", *score)
     show("sql, one hotel", "sql", f"from hotel_aspects where hotel_id = '{hotel}'", "--store", store)
     show("sql, all hotels", "sql", "from hotel_aspects", "--store", store)
