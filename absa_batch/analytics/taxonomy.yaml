@@ -43,7 +43,7 @@ categories:
       pasta gigi, tisu, sandal, snack, snackbox, cemilan, camilan, makanan ringan, air minum, air mineral,
       air putih, gelas, hairdryer, hair dryer, setrika, setrikaan, sajadah, lotion, jubah, bingkisan,
       complimentary, kompliment, soap, shampoo, conditioner, toothbrush, tissue, slipper, bathrobe,
-      mineral water, drinking water
+      mineral water, drinking water, minum, aqua, galon, kelengkapan, coklat, makanan kompliment, kit, sisir
 
   # This stands before cleanliness, so that a pest counts here first and there second.
   safety:
@@ -70,7 +70,8 @@ categories:
       lumut, berlumut, lumutan, becek, menggenang, tergenang, berkerak, berminyak, lengket, kumal, jijik,
       menjijikkan, rambut, pasir, kecoa, tikus, semut, lalat, serangga, clean, cleaned, dirty, filthy, dusty,
       stain, stained, spotless, moldy, mouldy, hygienic, unclean, disgusting, cleanliness,
-      berdaki, karatan, berkarat, membersihkan, cockroach, cockroaches
+      berdaki, karatan, berkarat, membersihkan, berpasir, puntung, kumel, kucel, kerak, menguning, menghitam,
+      dikuras, disikat, divakum, cockroach, cockroaches
     adds: true
 
   smell:
@@ -96,7 +97,7 @@ categories:
     department: engineering
     leading_aspects: >
       air panas, air hangat, air anget, pemanas, heater, waterheater, hot water, warm water, hot shower, shower panas,
-      shower hangat
+      shower hangat, air mandi panas, air mandi hangat, water warm
     opinions: panas, hangat, dingin, hot, warm, cold, lukewarm
     replaces: [bathroom]
 
@@ -153,14 +154,15 @@ categories:
       deposit, refund, upgrade, antrian, request, permintaan
     opinions: >
       ramah, sopan, jutek, judes, ketus, cuek, sigap, tanggap, responsif, cekatan, membantu, melayani,
-      dilayani, diabaikan, arogan, sombong, direspon, profesional, informatif, senyum,
+      dilayani, diabaikan, dicuekin, diusir, usir, dibentak, disuruh, suruh, nunggu, menunggu, respon, galak,
+      arogan, sombong, direspon, profesional, informatif, senyum,
       friendly, helpful, rude, polite, attentive, welcoming, professional, courteous, unfriendly
 
   food:
     label: {en: Food and drink, id: Makanan dan minuman}
     department: food_and_beverage
     aspects: >
-      makanan, makan, sarapan, masakan, menu, hidangan, sajian, rasa, porsi, minuman, minum, restoran,
+      makanan, makan, sarapan, masakan, menu, hidangan, sajian, rasa, porsi, minuman, restoran,
       resto, kafe, cafe, kopi, teh, roti, nasi, bubur, kue, buah, jus, telur, ayam, mie, soto, sate, sop,
       sup, daging, ikan, sambal, lauk, sayur, bakso, takjil, bukber, iftar, buka puasa, sahur, kuliner,
       jajanan, prasmanan, variasi, varian, citarasa, cita rasa, breakfast, lunch, dinner, brunch, buffet,
@@ -264,6 +266,9 @@ spellings:
   kamar mandi: kamarmandi
   tempat: tmpt, tmpat, tpt
   tidur: tdr
+  air: aer
+  snack: snak, snek
+  bedcover: badcover
   harga: hrg, hrga
   pelayanan: playanan, plyanan, pelanan, playann, plynan
   bersih: brsh, brsih
@@ -276,7 +281,8 @@ spellings:
   keran: kran
   wastafel: westafel, washtafel
   bathtub: bathup, bathub, bathtup
-  tv: tivi, tipi
+  tv: tivi, tipi, ditv
+  televisi: telivisi, ditelevisi
   wifi: wify, waifi, wafi
   mbak: mba, mb, mbk
   kak: ka, kk, kaka
@@ -292,7 +298,7 @@ spellings:
   semua: smua
   hangat: anget
   dekat: deket, dkt
-  breakfast: bf, bfast, breakfest, brekfast
+  breakfast: bf, bfast, breakfest, brekfast, breakfeast
   remote: remot
   channel: chanel, canel
   sinyal: signyal

@@ -1,18 +1,19 @@
 -- One row for each review and category that it speaks of.
 create view review_categories as
 select
-    review_key,
+    any_value(review_key) as review_key,
     hotel_id,
     -- As aggregates, these cost nothing in a query that does not use them.
     any_value(columns(['review_id', 'review_date', 'date_precision', 'rating'] || {kept_list})) as "\0",
     category,
-    max(confidence) filter (triplet_sentiment = 'positive') as praise_confidence,
-    max(confidence) filter (triplet_sentiment = 'negative') as complaint_confidence,
+    max(if(triplet_sentiment = 'positive', confidence, null)) as praise_confidence,
+    max(if(triplet_sentiment = 'negative', confidence, null)) as complaint_confidence,
     case
         when praise_confidence is not null and complaint_confidence is not null then 'mixed'
         when praise_confidence is not null then 'positive'
         when complaint_confidence is not null then 'negative'
         else 'neutral'
     end as sentiment
-from (select * rename (sentiment as triplet_sentiment) from staging.mentions)
-group by review_key, hotel_id, category;
+from (select * rename (sentiment as triplet_sentiment), hash(review_key) as short_key from staging.mentions)
+-- Eight bytes tell one hotel's reviews apart, and make the groups smaller.
+group by short_key, hotel_id, category;

@@ -23,18 +23,19 @@ split as not materialized (
 standardised as not materialized (
     select
         split.* exclude ("whole aspect", "aspect words", "opinion words"),
-        coalesce(
-            "whole aspect",
-            nullif(concat_ws(
+        case
+            when "aspect words" is null then "whole aspect"
+            when "aspect words"[1] = '' then lower(aspect)
+            else concat_ws(
                 ' ',
                 coalesce(a1.word, "aspect words"[1]),
                 coalesce(a2.word, "aspect words"[2]),
                 coalesce(a3.word, "aspect words"[3]),
                 case when len("aspect words") > 3 then array_to_string("aspect words"[4:], ' ') end
-            ), ''),
-            lower(aspect)
-        ) as aspect_norm,
-        coalesce(o1.term, o2.term, o3.term, o4.term, o5.term) as "opinion term"
+            )
+        end as aspect_norm,
+        -- As in "kebersihan handuk", an aspect may open with the quality that is judged.
+        coalesce(o1.term, o2.term, o3.term, o4.term, a1.word) as "opinion term"
     from split
     left join taxonomy.spellings as a1 on a1.typed = "aspect words"[1]
     left join taxonomy.spellings as a2 on a2.typed = "aspect words"[2]
@@ -42,9 +43,7 @@ standardised as not materialized (
     left join taxonomy.opinions as o1 on o1.typed = "opinion words"[1]
     left join taxonomy.opinions as o2 on o2.typed = "opinion words"[2]
     left join taxonomy.opinions as o3 on o3.typed = "opinion words"[3]
-    left join taxonomy.opinions as o4 on o4.typed = "opinion words"[-1]
-    -- As in "kebersihan handuk", an aspect may open with the quality that is judged.
-    left join taxonomy.opinions as o5 on o5.typed = "aspect words"[1]
+    left join taxonomy.opinions as o4 on o4.typed = case when len("opinion words") > 3 then "opinion words"[-1] end
 ),
 
 by_aspect as not materialized (
@@ -66,5 +65,7 @@ left join taxonomy.rules on rules.term = "opinion term" and rules.aspect_categor
 
 -- One row for each triplet and category that it counts toward.
 create view staging.mentions as
-from (select * exclude (second_category) replace (unnest([category, second_category]) as category) from triplets)
-where category is not null;
+select * exclude (second_category) replace (
+    unnest(if(second_category is null, [category], [category, second_category])) as category
+)
+from triplets;

@@ -9,10 +9,10 @@ create macro taxonomy.bare_words(phrase) as string_split(
     ' '
 );
 
--- The term that decides a standardised aspect, or an empty string.
+-- The term that decides a standardised aspect, if any.
 create macro taxonomy.deciding_term(standard) as coalesce(
-    nullif(regexp_extract(standard, {leading_aspects}), ''),
-    nullif(regexp_extract(standard, {aspects}), ''),
+    regexp_extract_all(standard, {leading_aspects})[1],
+    regexp_extract_all(standard, {aspects})[1],
     regexp_extract(standard, {broad_aspects})
 );
 
