@@ -22,13 +22,14 @@ models: {bundled: 1}
 
 # Hotels whose id hashes below '3' are kept out of training, to test on.
 unlabelled:
-  - {path: data/more_texts.parquet, where: "origin = 'airy'", windows: 32000, style: air, sure: 0.97}
+  - {path: data/more_texts.parquet, where: "origin = 'airy'", windows: 40000, style: full, sure: 0.97,
+     threshold: 0.6, complaints: 3}
   - path: data/reviews/*.parquet
     where: rating <= 2 and md5(hotel_id) >= '3'
     windows: 19000
     style: full
     tagger_weight: 5
-    complaints: 8
+    complaints: 5
     silent_share: 0.2
   - path: data/reviews/*.parquet
     where: rating in (3, 4) and md5(hotel_id) >= '3'
@@ -66,9 +67,10 @@ student:
   swap_rate: 0.15
   roughened: {share: 0.45, lexicon: data/lexicons/indocollex_informal_formal.tsv}
   resegment_rate: 0.02
+  min_confidence: 0.25
   matrix_learning_rate: 1.6e-3
   learning_rate: 6.0e-3
-  schedule: {epochs: 10, batch_tokens: 1750, accumulation: 2, warmup: 0.03, decay: 0.8}
+  schedule: {epochs: 8, batch_tokens: 1750, accumulation: 2, warmup: 0.03, decay: 0.8}
 
 # Standard words and how guests type them. None of the informal forms is an English word.
 spelling:

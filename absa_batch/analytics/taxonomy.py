@@ -44,6 +44,8 @@ class Category(Settings, frozen=True, kw_only=True):
     """The categories that those opinions take a triplet away from."""
     adds: bool = False
     """Whether, with any other aspect, those opinions add this as a second category."""
+    adds_except: tuple[str, ...] = ()
+    """The categories that it is never added to."""
 
 
 class Taxonomy(Settings, frozen=True, kw_only=True):
@@ -120,7 +122,8 @@ class Lookups:
         rules: Rows = []
         for (term, names), aspect in product(owners.items(), categories):
             first = next((name for name in names if aspect in categories[name].replaces), aspect)
-            second = next((name for name in names if categories[name].adds and name != first), None)
+            adding = (name for name in names if categories[name].adds and first not in categories[name].adds_except)
+            second = next((name for name in adding if name != first), None)
             if first != aspect or second:
                 rules.append((term, aspect, first, second))
         spellings = self._spellings([*aspects, *owners])

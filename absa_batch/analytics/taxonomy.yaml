@@ -83,6 +83,7 @@ categories:
       bau, berbau, apek, pesing, amis, anyir, wangi, harum, aroma, beraroma, smell, smelly, smelled,
       menyengat, pengap, sumpek, pengharum, pewangi, stink, stinky, musty, odor, odour, fragrant
     adds: true
+    adds_except: [bedding]  # A towel that smells is the laundry's matter, and not the air's.
 
   bathroom:
     label: {en: Bathroom, id: Kamar mandi}

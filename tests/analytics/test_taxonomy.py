@@ -11,6 +11,8 @@ CASES = {
     "kamar|kotor": ("kamar", "cleanliness", None),
     "kamar|kurang bersihhh": ("kamar", "cleanliness", None),
     "handuk|kotor": ("handuk", "bedding", "cleanliness"),
+    "handuk|bau": ("handuk", "bedding", None),
+    "toilet|bau": ("toilet", "bathroom", "smell"),
     "kebersihan handuknya|kurang": ("kebersihan handuk", "bedding", "cleanliness"),
     "kebersihan kamar|baik": ("kebersihan kamar", "cleanliness", None),
     "layanan TV|buruk": ("layanan tv", "tv", None),
