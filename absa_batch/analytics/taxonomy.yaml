@@ -158,6 +158,9 @@ categories:
       dilayani, diabaikan, dicuekin, diusir, usir, dibentak, disuruh, suruh, nunggu, menunggu, respon, galak,
       arogan, sombong, direspon, profesional, informatif, senyum,
       friendly, helpful, rude, polite, attentive, welcoming, professional, courteous, unfriendly
+    # Whoever is friendly or rude is staff, even under a name that no list has. Things are only "child friendly".
+    adds: true
+    adds_except: [price, facilities, location, bathroom, amenities, bedding, food, wifi, ac, hot_water, tv]
 
   food:
     label: {en: Food and drink, id: Makanan dan minuman}
