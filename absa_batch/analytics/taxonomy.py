@@ -63,6 +63,8 @@ class Taxonomy(Settings, frozen=True, kw_only=True):
         for name, category in self.categories.items():
             if category.department not in self.departments:
                 raise ValueError(f"{name} has the unknown department {category.department}")
+            for unknown in {*category.replaces, *category.adds_except} - {"room", *self.categories}:
+                raise ValueError(f"{name} names the unknown category {unknown}")
             for term in _terms(",".join([category.leading_aspects, category.aspects, category.broad_aspects])):
                 if owners.setdefault(term, name) != name:
                     raise ValueError(f"the aspect {term!r} is in both {owners[term]} and {name}")

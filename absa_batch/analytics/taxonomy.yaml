@@ -23,9 +23,10 @@ categories:
       dinding, tembok, lantai, plafon, atap, langit, gorden, tirai, korden, balkon, teras, kulkas,
       colokan, stop kontak, saklar, listrik, cermin, kaca, furnitur, perabot, perabotan, gantungan,
       hanger, ventilasi, sirkulasi, cat, wallpaper, telepon, brankas, teko, ketel, kabel, blower, exhaust,
-      door, window, key, lock, light, lighting, lamp, wardrobe, closet, desk, table, chair, carpet,
+      door, window, key, lock, light, lighting, lamp, wardrobe, bed lamp, desk, table, chair, carpet,
       wall, floor, ceiling, curtain, balcony, terrace, fridge, minibar, mini bar, socket, mirror,
-      furniture, kettle, ventilation, phone, tempat sampah, kartu
+      furniture, kettle, ventilation, phone, tempat sampah, kartu, laci, keramik, ubin, asbak, termos,
+      tombol, bohlam, drawer, tile, bin, refrigerator, paint
 
   bedding:
     label: {en: Bed and linen, id: Tempat tidur dan linen}
@@ -33,7 +34,7 @@ categories:
     aspects: >
       kasur, tempat tidur, ranjang, bantal, guling, selimut, seprai, sarung, handuk, linen, matras,
       dipan, bed, bedcover, bedsheet, springbed, extrabed, bedding, mattress, pillow, blanket, duvet,
-      sheet, towel, keset
+      sheet, towel, keset, lap kaki, kain, topper
 
   amenities:
     label: {en: Amenities, id: Perlengkapan tamu}
@@ -43,7 +44,8 @@ categories:
       pasta gigi, tisu, sandal, snack, snackbox, cemilan, camilan, makanan ringan, air minum, air mineral,
       air putih, gelas, hairdryer, hair dryer, setrika, setrikaan, sajadah, lotion, jubah, bingkisan,
       complimentary, kompliment, soap, shampoo, conditioner, toothbrush, tissue, slipper, bathrobe,
-      mineral water, drinking water, minum, aqua, galon, kelengkapan, coklat, makanan kompliment, kit, sisir
+      mineral water, drinking water, minum, aqua, galon, kelengkapan, coklat, makanan kompliment, kit, sisir,
+      alas kaki, pouch, compliment, mineral, pernak pernik, mukena, sanitizer
 
   # This stands before cleanliness, so that a pest counts here first and there second.
   safety:
@@ -57,13 +59,16 @@ categories:
       kecoa, tikus, kutu, semut, nyamuk, serangga, lalat, tungau, cicak, rayap, ulat, binatang, aman,
       bahaya, berbahaya, dicuri, kehilangan, safe, unsafe, dangerous, stolen, cockroach, cockroaches,
       bug, bedbug, mosquito, mosquitoes
+    replaces: [general, room, bathroom]
     adds: true
 
   cleanliness:
     label: {en: Cleanliness, id: Kebersihan}
     department: housekeeping
     broad_aspects: kebersihan, bersih, kotor, debu, noda, bercak, cleanliness
-    aspects: sampah, kotoran, jamur, rambut, kerapian, kerapihan, cleaning, hygiene, dust, stain, mold, mould, dirt
+    aspects: >
+      sampah, kotoran, jamur, rambut, kerapian, kerapihan, pembersihan, sanitasi, cleaning, hygiene, sanitation,
+      dust, stain, mold, mould, dirt
     opinions: >
       bersih, kebersihan, dibersihkan, bersihkan, dibersihin, kotor, jorok, kumuh, dekil, kusam, debu,
       berdebu, noda, bernoda, bercak, jamur, berjamur, jamuran, kotoran, sampah, higienis, disapu, dipel,
@@ -71,7 +76,7 @@ categories:
       menjijikkan, rambut, pasir, kecoa, tikus, semut, lalat, serangga, clean, cleaned, dirty, filthy, dusty,
       stain, stained, spotless, moldy, mouldy, hygienic, unclean, disgusting, cleanliness,
       berdaki, karatan, berkarat, membersihkan, berpasir, puntung, kumel, kucel, kerak, menguning, menghitam,
-      dikuras, disikat, divakum, cockroach, cockroaches
+      dikuras, disikat, divakum, cockroach, cockroaches, iler, sawang, flek, belepotan, ngeres
     adds: true
 
   smell:
@@ -88,10 +93,11 @@ categories:
   bathroom:
     label: {en: Bathroom, id: Kamar mandi}
     department: engineering
+    broad_aspects: mandi
     aspects: >
       kamar mandi, toilet, wc, kloset, wastafel, shower, pancuran, keran, bak, bathtub, bath, air,
       saluran, pembuangan, drainase, flush, bidet, semprotan, selang, gayung, ember, bathroom, restroom,
-      washroom, sink, tap, drain, water, tub
+      washroom, sink, tap, drain, drainage, water, tub, pipa
 
   hot_water:
     label: {en: Hot water, id: Air panas}
@@ -108,7 +114,7 @@ categories:
     leading_aspects: ac
     aspects: >
       pendingin, penyejuk, kipas, suhu, freon, aircon, air con, air conditioner,
-      air conditioning, airconditioning, fan, temperature
+      air conditioning, airconditioning, fan, temperature, thermostat, cooling
     opinions: panas, gerah, dingin, kepanasan, hot, cold
     replaces: [room]
 
@@ -152,7 +158,10 @@ categories:
       welcome, kerja, kinerja, sdm, barista, bartender, kasir, driver, sopir, terapis, therapist, sales,
       marketing, admin, pramusaji, personnel, pekerja, mereka, teknisi, operator, keramahtamahan, perlakuan, jaga,
       prosedur, pengelola, chek in, chek out, kesopanan, etika, komplain, keluhan, solusi,
-      deposit, refund, upgrade, antrian, request, permintaan
+      deposit, refund, upgrade, antrian, antrean, request, permintaan, penerima tamu, penerimaan, yang punya, yg punya,
+      yang jaga, yg jaga, penunggu, penjagaan, dilayani, melayani, penjelasan, jawaban, koordinasi, administrasi,
+      perilaku, sopan santun, tata krama, kompensasi, supervisor, valet, office boy, housekeeper, officer, response,
+      communication, assistance, follow up
     opinions: >
       ramah, sopan, jutek, judes, ketus, cuek, sigap, tanggap, responsif, cekatan, membantu, melayani,
       dilayani, diabaikan, dicuekin, diusir, usir, dibentak, disuruh, suruh, nunggu, menunggu, respon, galak,
@@ -173,7 +182,8 @@ categories:
       food, meal, dish, drink, beverage, restaurant, dining, bar, coffee, tea, dessert, pastry, cake,
       bread, pizza, pasta, steak, bbq, barbeque, grill, seafood, sushi, dimsum, burger, salad, cocktail,
       mocktail, juice, wine, beer, taste, portion, cuisine, chef, koki, ayce, gelato, es krim, ice cream,
-      welcome drink, piring, sendok, penyajian, susu, omelet, omelette, croissant, rendang, bumbu, kantin
+      welcome drink, piring, sendok, penyajian, susu, omelet, omelette, croissant, rendang, bumbu, kantin,
+      suguhan, sosis, sayuran, koktail, espresso, salmon, chicken, fish, rice, fruit
     opinions: lezat, hambar, asin, gurih, delicious, tasty, yummy, bland
 
   facilities:
@@ -184,7 +194,7 @@ categories:
       fasilitas, kolam, renang, parkir, parkiran, lift, tangga, lobi, lorong, koridor, taman, halaman,
       gym, fitness, spa, sauna, pijat, musala, masjid, ballroom, aula, ruang meeting, ruang rapat, meeting,
       rooftop, lounge, playground, bermain, kids club, kids, wahana, laundry, dapur, dispenser, basement,
-      peralatan, alat, sarana, infrastruktur, kebugaran, lapangan, klub, permainan, loker, genset, locker,
+      peralatan, alat, sarana, prasarana, infrastruktur, kebugaran, lapangan, klub, permainan, loker, genset, locker,
       hiburan, musik, aktivitas, kegiatan, shuttle, antar jemput, facility, facilities,
       pool, swimming, parking, elevator, stair, lobby, corridor, hallway, garden, ground, massage, jacuzzi,
       hall, club, kitchen, equipment, infrastructure,
@@ -197,7 +207,7 @@ categories:
       lokasi, letak, posisi, akses, jalan, jarak, alamat, lingkungan, daerah, kawasan, pemandangan,
       panorama, pantai, laut, mall, mal, bandara, stasiun, pusat kota, peta, petunjuk, transportasi,
       location, access, view, scenery, beach, sea, ocean, sunset, sunrise, airport, neighborhood,
-      surrounding, map, position
+      surrounding, map, position, jalanan, papan nama, signage, aksesibilitas
     opinions: >
       strategis, dekat, jauh, pusat, dijangkau, diakses, ditemukan, dicari, strategic,
       near, located, central, distance
@@ -210,6 +220,7 @@ categories:
       murah, mahal, terjangkau, ekonomis, hemat, kemahalan, sepadan, sebanding, worth, worthit, cheap,
       expensive, affordable, overpriced, pricey, value
     adds: true
+    adds_except: [wifi, location]  # There, "terjangkau" means within reach.
 
   general:
     label: {en: The stay overall, id: Kesan umum}
@@ -220,7 +231,8 @@ categories:
       experience, stay, staycation, menginap, nginap, nginep, liburan, holiday, vacation, time, waktu,
       kunjungan, visit, acara, event, wedding, momen, moment, kesan, kondisi, keadaan, condition, kualitas,
       quality, kenyamanan, comfort, tidur, istirahat, sleep, accommodation, akomodasi, spot, choice,
-      secara umum, over all, airy, perawatan, maintenance, foto
+      secara umum, over all, airy, perawatan, maintenance, foto, sisanya, selain itu, intinya, guest house, losmen,
+      masa inap, situasi, airyroom
     aspects: >
       suasana, nuansa, atmosfer, atmosphere, ambience, ambiance, vibe, udara, bangunan, gedung, building,
       desain, design, interior, eksterior, dekorasi, decor, decoration, arsitektur, architecture, konsep,
@@ -265,29 +277,40 @@ alerts:
 
 # Each standard spelling, and the other ways that it is written.
 spellings:
-  kamar: kmr, kmar, kamr, km, dikamar
+  kamar: kmr, kmar, kamr, km, dikamar, kamer, kamat, kanar
   mandi: mndi, mnd
   kamar mandi: kamarmandi
-  tempat: tmpt, tmpat, tpt
+  tempat: tmpt, tmpat, tpt, tmp, tenpat, tampat, temapat
   tidur: tdr
   air: aer
   snack: snak, snek
-  bedcover: badcover
+  bedcover: badcover, bad cover
   harga: hrg, hrga
-  pelayanan: playanan, plyanan, pelanan, playann, plynan
+  pelayanan: playanan, plyanan, pelanan, playann, plynan, pelanyanan, pelayananan, pelayanana, palayanan, pekayanan
+  fasilitas: pasilitas, fasilitias
+  karyawan: kariawan, kariyawan
+  sarapan: serapan
+  sekuriti: sekurity, securiti, skurity, sikuriti
+  manajemen: managemen
+  amenities: aminities
+  gorden: gordyn
+  telepon: telp, tlp, telfon, telpon
+  stop kontak: stopkontak
+  air panas: airpanas
+  lift: lif
   bersih: brsh, brsih
   staf: staff, staffs, stafs, stap
   resepsionis: receptionis, recepsionis, reseptionis, resepsion, receptionists, receiptionist,
-    recepcionis, resepsionist, reseptionist
+    recepcionis, resepsionist, reseptionist, recepsionist, recepcionist
   seprai: sprei, seprei, sprey, sprai, sepray, seprey, spray, sepre
   handuk: anduk
-  kloset: closed, klosed
+  kloset: closet, closed, klosed
   keran: kran
   wastafel: westafel, washtafel
-  bathtub: bathup, bathub, bathtup
+  bathtub: bathtube, bathup, bathub, bathtup
   tv: tivi, tipi, ditv
   televisi: telivisi, ditelevisi
-  wifi: wify, waifi, wafi
+  wifi: wiffi, wify, waifi, wafi
   mbak: mba, mb, mbk
   kak: ka, kk, kaka
   lobi: loby, lobbi

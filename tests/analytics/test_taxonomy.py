@@ -12,6 +12,10 @@ CASES = {
     "kamar|kurang bersihhh": ("kamar", "cleanliness", None),
     "handuk|kotor": ("handuk", "bedding", "cleanliness"),
     "handuk|bau": ("handuk", "bedding", None),
+    "kecoa|banyak": ("kecoa", "safety", "cleanliness"),
+    "|banyak kecoa": (None, "safety", "cleanliness"),
+    "toilet|ada kecoa": ("toilet", "safety", "cleanliness"),
+    "wifi|tidak terjangkau": ("wifi", "wifi", None),
     "toilet|bau": ("toilet", "bathroom", "smell"),
     "kebersihan handuknya|kurang": ("kebersihan handuk", "bedding", "cleanliness"),
     "kebersihan kamar|baik": ("kebersihan kamar", "cleanliness", None),
@@ -81,6 +85,7 @@ def test_an_edited_taxonomy_applies_without_rescoring(cli, stored, store, tmp_pa
         ("aspects: tv,", "aspects: kasur, tv,", "in both"),
         ("aspects: tv,", "aspekts: tv,", "aspekts"),
         ("department: engineering", "department: nobody", "nobody"),
+        ("adds_except: [bedding]", "adds_except: [beding]", "beding"),
         ("categories:", "categories: [", "mine.yaml"),
     ],
 )

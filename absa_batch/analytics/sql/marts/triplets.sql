@@ -34,8 +34,8 @@ standardised as not materialized (
                 case when len("aspect words") > 3 then array_to_string("aspect words"[4:], ' ') end
             )
         end as aspect_norm,
-        -- As in "kebersihan handuk", an aspect may open with the quality that is judged.
-        coalesce(o1.term, o2.term, o3.term, o4.term, a1.word) as "opinion term"
+        -- As in "kebersihan handuk" and "kecoa", an aspect may open with what is judged.
+        coalesce(o1.term, o2.term, o3.term, o4.term, a1.word, "whole aspect") as "opinion term"
     from split
     left join taxonomy.spellings as a1 on a1.typed = "aspect words"[1]
     left join taxonomy.spellings as a2 on a2.typed = "aspect words"[2]
