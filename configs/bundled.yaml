@@ -3,74 +3,97 @@
 seed: 1
 dev: data/airy/dev.txt
 
-tagger:
-  encoder: FacebookAI/xlm-roberta-large
-  layers: 18
-  frozen_layers: 4
-  rank: 32
-  # Airy's annotators pass over complaints that are told as a story. The style `full` labels them,
-  # and `air` is theirs.
-  train:
-    - {path: data/airy/train.txt, style: air}
-    - {path: configs/invented.jsonl, style: full}
-    - {path: data/english/oats_hotels/train.txt, style: full, examples: 500, max_span_words: 5}
-  learning_rate: 7.0e-4
-  head_learning_rate: 1.0e-3
-  schedule: {epochs: 5, batch_tokens: 256, accumulation: 2, warmup: 0.05, decay: 0.8}
+# Airy's annotators pass over complaints that are told as a story. The style `full` labels them,
+# and `air` is theirs.
+taggers:
+  - encoder: FacebookAI/xlm-roberta-large
+    layers: 18
+    frozen_layers: 4
+    rank: 32
+    train:
+      - {path: data/airy/train.txt, style: air}
+      - {path: configs/invented.jsonl, style: full}
+      - {path: data/english/oats_hotels/train.txt, style: full, examples: 500, max_span_words: 5}
+    learning_rate: 7.0e-4
+    head_learning_rate: 1.0e-3
+    schedule: {epochs: 4, batch_tokens: 384, warmup: 0.05, decay: 0.8, precision: fp32}
+  - encoder: FacebookAI/xlm-roberta-large
+    layers: 22
+    frozen_layers: 6
+    rank: 32
+    train: [{path: data/airy/train.txt, style: air}]
+    learning_rate: 7.0e-4
+    head_learning_rate: 1.0e-3
+    schedule: {epochs: 5, batch_tokens: 384, warmup: 0.05, decay: 0.8, precision: fp32}
 
-models: {bundled: 1}
+models: {bundled: 1.5}
 
 # Hotels whose id hashes below '3' are kept out of training, to test on.
 unlabelled:
-  - {path: data/more_texts.parquet, where: "origin = 'airy'", windows: 40000, style: full, sure: 0.97,
-     threshold: 0.6, complaints: 3}
+  - {path: data/more_texts.parquet, where: "origin = 'airy'", windows: 40000, style: full, sure: 0.85,
+     tagger_weights: [1, 1], threshold: 0.6}
+  - {path: data/more_texts.parquet, where: "origin != 'airy'", windows: 11000, style: full,
+     tagger_weights: [3], threshold: 0.6}
   - path: data/reviews/*.parquet
     where: rating <= 2 and md5(hotel_id) >= '3'
-    windows: 19000
+    windows: 12000
     style: full
-    tagger_weight: 5
+    tagger_weights: [5]
     complaints: 5
     silent_share: 0.2
   - path: data/reviews/*.parquet
     where: rating in (3, 4) and md5(hotel_id) >= '3'
-    windows: 5000
+    windows: 2000
     style: full
-    tagger_weight: 3
+    tagger_weights: [3]
     complaints: 2
   - path: data/reviews/*.parquet
     where: rating = 5 and md5(hotel_id) >= '3'
-    windows: 6500
+    windows: 2500
     style: full
-    sure: 0.97
-    tagger_weight: 3
+    sure: 0.85
+    tagger_weights: [3]
     threshold: 0.4
   - path: data/reviews/*.parquet
     where: rating <= 3 and md5(hotel_id) >= '3' and text ilike '% the %'
-    windows: 2000
+    windows: 1000
     style: full
-    tagger_weight: 9
+    tagger_weights: [9]
     complaints: 4
     silent_share: 0.5
 
-# The teachers pass over half of all requests, as Airy's annotators do. The student learns from the other half.
-complaint_cues: [tolong, tlg, tlng, mohon, harap, perlu, butuh, sebaiknya, harusnya, seharusnya, ditingkatkan,
-  tingkatkan, diperbaiki, perbaiki, dibersihkan, diperhatikan, sayang, sayangnya, minusnya, kecuali]
+topics:
+  odds: 25
+  words:
+    - ac pendingin kipas
+    - panas hangat heater pemanas
+    - bau berbau apek pengap pesing aroma pewangi pengharum smell
+    - kotor bersih kebersihan dibersihkan bersihkan jorok debu berdebu noda kecoa kecoak jamur dirty
+    - handuk anduk seprai selimut bantal kasur bed linen towel
+    - pelayanan layanan service staf staff resepsionis receptionist karyawan pegawai petugas penjaga cs ramah check cek
+    - sarapan breakfast makanan makan menu food
+    - tv televisi channel chanel siaran remote remot
+    - wifi internet sinyal koneksi
+
+doubts: [0.45, 0.8, 1.3, 2.5]
 
 student:
   languages: [id, en]
   start_from: bundled
   train:
     - {path: data/airy/train.txt, repeats: 2}
-    - {path: configs/invented.jsonl, repeats: 3}
+    - {path: configs/invented.jsonl, repeats: 2}
     - {path: data/english/oats_hotels/train.txt, max_span_words: 5}
   recombined: {examples: 2500, negation: tidak, negated_share: 0.15}
-  swap_rate: 0.15
-  roughened: {share: 0.45, lexicon: data/lexicons/indocollex_informal_formal.tsv}
+  swap_rate: 0.1
+  roughened: {share: 0.4, tidied_share: 0.4, lexicon: data/lexicons/indocollex_informal_formal.tsv}
   resegment_rate: 0.02
-  min_confidence: 0.25
-  matrix_learning_rate: 1.6e-3
-  learning_rate: 6.0e-3
-  schedule: {epochs: 8, batch_tokens: 1750, accumulation: 2, warmup: 0.03, decay: 0.8}
+  min_confidence: 0.3
+  hint_weight: 1
+  compiled: true
+  matrix_learning_rate: 1.0e-3
+  learning_rate: 4.0e-3
+  schedule: {epochs: 6, batch_tokens: 2000, accumulation: 4, warmup: 0.03, decay: 0.95}
 
 # Standard words and how guests type them. None of the informal forms is an English word.
 spelling:

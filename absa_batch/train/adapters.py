@@ -4,6 +4,7 @@ Nothing is computed for the frozen weights, and what is left runs at twice the s
 is what lets two cores fine-tune a 300-million-parameter encoder.
 """
 
+from functools import cached_property
 from typing import Any
 
 import torch
@@ -16,7 +17,7 @@ class _Product(torch.autograd.Function):
     @staticmethod
     def forward(context: Any, rows: Tensor, layer: "Int8Linear") -> Tensor:
         context.layer = layer
-        return layer.ahead(rows.detach().float() / layer.spread).add_(layer.bias)
+        return layer.ahead(rows.detach().float() / layer.spread).add_(layer.linear.bias)
 
     @staticmethod
     def backward(context: Any, *gradients: Tensor) -> tuple[Tensor, None]:
@@ -32,10 +33,19 @@ class Int8Linear(nn.Module):
 
     def __init__(self, linear: nn.Linear, largest: Tensor) -> None:
         super().__init__()
-        weight, self.bias = linear.weight.detach(), linear.bias.detach()
+        self.linear, self.largest = linear, largest
         self.in_features, self.out_features = linear.in_features, linear.out_features
-        self.spread = (largest.clamp(min=0.3) / weight.abs().amax(0).clamp(min=1e-6)).sqrt()
-        self.ahead, self.back = Int8Matrix(weight * self.spread), Int8Matrix(weight.T.contiguous())
+        self.spread = (largest.clamp(min=0.3) / linear.weight.detach().abs().amax(0).clamp(min=1e-6)).sqrt()
+
+    @cached_property
+    def ahead(self) -> Int8Matrix:
+        """Multiplies inputs."""
+        return Int8Matrix(self.linear.weight * self.spread)
+
+    @cached_property
+    def back(self) -> Int8Matrix:
+        """Multiplies gradients."""
+        return Int8Matrix(self.linear.weight.T.contiguous())
 
     def forward(self, x: Tensor) -> Tensor:
         product: Tensor = _Product.apply(x.flatten(0, -2), self)
@@ -55,6 +65,12 @@ class Adapted(nn.Module):
         rows = x.flatten(0, -2)
         return torch.addmm(self.frozen(rows), self.down(rows), self.up).view(*x.shape[:-1], -1)
 
+    def merged(self) -> nn.Module:
+        """One layer that does the same for less work, and trains no further."""
+        linear = self.frozen.linear if isinstance(self.frozen, Int8Linear) else self.frozen
+        linear.weight.data.addmm_(self.up.detach().T, self.down.weight.detach())
+        return Int8Linear(linear, self.frozen.largest) if isinstance(self.frozen, Int8Linear) else linear
+
 
 def _linears(module: nn.Module) -> dict[str, nn.Linear]:
     return {name: layer for name, layer in module.named_modules() if isinstance(layer, nn.Linear)}
@@ -73,8 +89,17 @@ def quantise(encoder: nn.Module, sample: dict[str, Tensor]) -> None:
 
 def adapt(layers: nn.Module, rank: int) -> None:
     """Give each linear layer an adapter, and let the norms train too."""
-    for name, layer in list(layers.named_modules()):
+    for name, layer in layers.named_children():
         if isinstance(layer, nn.Linear | Int8Linear):
             layers.set_submodule(name, Adapted(layer, rank))
         elif isinstance(layer, nn.LayerNorm):
             layer.requires_grad_(True)
+        else:
+            adapt(layer, rank)
+
+
+def merge(encoder: nn.Module) -> None:
+    """Fold every adapter into its layer, once training is over."""
+    for name, layer in list(encoder.named_modules()):
+        if isinstance(layer, Adapted):
+            encoder.set_submodule(name, layer.merged())

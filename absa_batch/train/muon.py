@@ -1,7 +1,7 @@
 """Muon (Jordan et al. 2024), which trains a small model's matrices in fewer steps than AdamW.
 
 torch's own works in bf16 and one matrix at a time, which is several times slower on a processor
-without bf16 instructions. This one works in fp32, on all matrices of one shape at once.
+without bf16 instructions. This one uses fp32 there, and takes all matrices of one shape at once.
 """
 
 from collections import defaultdict
@@ -10,6 +10,8 @@ from typing import Any
 
 import torch
 from torch import Tensor
+
+from absa_batch.train import team
 
 _MOMENTUM = 0.95
 _NEWTON_SCHULZ = (3.4445, -4.7750, 2.0315)
@@ -20,6 +22,7 @@ def _orthogonalise(stack: Tensor) -> Tensor:
         return _orthogonalise(stack.mT).mT
     a, b, c = _NEWTON_SCHULZ
     x: Tensor = stack / stack.norm(dim=(1, 2), keepdim=True).clamp(min=1e-7)
+    x = x.bfloat16() if team.has_bf16() else x
     for _ in range(5):
         gram = x @ x.mT
         x = torch.baddbmm(x, torch.baddbmm(gram, gram, gram, beta=b, alpha=c), x, beta=a)

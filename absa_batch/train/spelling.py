@@ -21,6 +21,8 @@ class Roughening(Settings, frozen=True, kw_only=True):
 
     share: Share = 0.0
     """Of the examples."""
+    tidied_share: Share = 0.0
+    """Of the examples, that are first put in standard spelling."""
     slang_rate: Share = 0.5
     """For words in the recipe's `spelling`."""
     lexicon: str | None = None
@@ -60,7 +62,7 @@ class Spelling:
     """Converts words in both directions, given each standard word's informal spellings."""
 
     def __init__(self, informal: Mapping[str, Sequence[str]]) -> None:
-        self._informal = informal
+        self.informal = informal
         self._standard = {typed: word for word, forms in informal.items() for typed in forms}
 
     def standardise(self, word: str) -> str:
@@ -71,7 +73,7 @@ class Spelling:
     def respell(self, words: Sequence[str], roughening: Roughening, rng: random.Random) -> list[str]:
         """The words as a hasty guest would type them."""
         rare = _read_lexicon(roughening.lexicon) if roughening.lexicon else {}
-        tables = ((self._informal, roughening.slang_rate), (rare, roughening.lexicon_rate))
+        tables = ((self.informal, roughening.slang_rate), (rare, roughening.lexicon_rate))
 
         def typed(word: str) -> str:
             for table, rate in tables:
@@ -79,4 +81,6 @@ class Spelling:
                     return rng.choice(table[word.lower()])
             return mistype(word, rng) if rng.random() < roughening.typo_rate else word
 
+        if rng.random() < roughening.tidied_share:
+            words = list(map(self.standardise, words))
         return list(map(typed, words)) if rng.random() < roughening.share else list(words)

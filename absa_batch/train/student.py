@@ -25,12 +25,13 @@ from absa_batch.extract.generator import load_model, padded
 from absa_batch.extract.network import position_buckets
 from absa_batch.train import team
 from absa_batch.train.generative import Trainee, windowed
+from absa_batch.train.hints import HintLoss
 from absa_batch.train.labelled import LabelledSet
 from absa_batch.train.loop import Schedule, fit
 from absa_batch.train.muon import Muon
 from absa_batch.train.recombine import Recombination, recombine
 from absa_batch.train.spelling import Roughening, Spelling
-from absa_batch.train.swapping import Swapper
+from absa_batch.train.swapping import swap_spans
 from absa_batch.train.tagger import span_tags
 from absa_batch.train.vocabulary import EOS, PAD, learn_tokenizer
 
@@ -69,6 +70,10 @@ class StudentRecipe(Settings, frozen=True, kw_only=True):
     """Share of words cut into pieces at random, so that it learns to copy unknown ones."""
     tagging_weight: float = 1.0
     """Weight of a side task in which the encoder tags spans. Its head is not saved."""
+    hint_weight: float = 0.0
+    """Weight of another, in which it predicts the tagger's state at each word."""
+    compiled: bool = False
+    """Train through `torch.compile`, which needs a C++ compiler and a minute to start."""
     matrix_learning_rate: float = 2e-3
     learning_rate: float = 8e-3
     """For embeddings, norms and position biases."""
@@ -78,14 +83,25 @@ class StudentRecipe(Settings, frozen=True, kw_only=True):
     """The checkpoint drops triplets whose calibrated confidence is lower."""
 
 
+class Lesson(NamedTuple):
+    """One window to learn from."""
+
+    labellings: Sequence[Example]
+    """Each epoch takes one of them at random."""
+    hints: bytes = b""
+
+
 class _Encoded(NamedTuple):
     prompt: Tokens
     answer: Tokens
     tags: bytes
     """For each prompt token: its aspect tag, opinion tag and sentiment."""
+    hints: bytes
+    hinted: list[int]
+    """The first token of each word, if there are hints."""
 
 
-def _encode(codec: Codec, pieces: Sequence[Tokens], example: Example) -> _Encoded:
+def _encode(codec: Codec, pieces: Sequence[Tokens], example: Example, hints: bytes) -> _Encoded:
     starts = list(accumulate(map(len, pieces), initial=0))
     prompt = codec.wrap("".join(pieces))
     aspects = [(starts[a[0]], starts[a[1]]) for a, _, _ in example.triplets if a]
@@ -94,7 +110,7 @@ def _encode(codec: Codec, pieces: Sequence[Tokens], example: Example) -> _Encode
     for (start, end), triplet in zip(opinions, example.triplets, strict=True):
         moods[start:end] = [SENTIMENTS.index(triplet.sentiment)] * (end - start)
     tags = span_tags(aspects, len(prompt)) + span_tags(opinions, len(prompt)) + moods
-    return _Encoded(prompt, codec.answer(pieces, example.triplets), bytes(tags))
+    return _Encoded(prompt, codec.answer(pieces, example.triplets), bytes(tags), hints, starts[:-1] if hints else [])
 
 
 @torch.no_grad()
@@ -142,33 +158,41 @@ def _begin(recipe: StudentRecipe, examples: Sequence[Example], work: Path) -> Tr
 
 
 class _Student(nn.Module):
-    """An `MT5ForConditionalGeneration`, with the head of its side task."""
+    """An `MT5ForConditionalGeneration`, with the heads of its side tasks."""
 
-    def __init__(self, mt5: Any, tagging_weight: float) -> None:
+    def __init__(self, mt5: Any, recipe: StudentRecipe, hints: Sequence[bytes]) -> None:
         super().__init__()
-        self.mt5, self._tagging_weight = mt5, tagging_weight
+        self.mt5, self._recipe = mt5, recipe
         self.tags = nn.Linear(mt5.config.d_model, 3 * 3)
         nn.init.zeros_(self.tags.weight)
+        self.hints = HintLoss(mt5.config.d_model, hints) if hints and recipe.hint_weight else None
+        for stack in (mt5.encoder, mt5.decoder):
+            stack.config._attn_implementation = "eager"  # The faster one, on texts this short.
+            for block in stack.block if recipe.compiled else ():
+                block.compile(dynamic=True)
 
     def loss(self, batch: Sequence[_Encoded]) -> Tensor:
-        """Cross-entropy of the answers, plus the side task's."""
+        """Cross-entropy of the answers, plus the side tasks' losses."""
         batch = sorted(batch, key=lambda example: len(example.answer))
         prompts_BS, real_BS = padded([example.prompt for example in batch], team.device())
-        states_BSD = self.mt5.encoder(prompts_BS, attention_mask=real_BS).last_hidden_state
+        # Each kind of input is compiled anew, so there is always a mask, and never a lone answer token.
+        mask_B11S = torch.where(real_BS, 0.0, -1e9)[:, None, None]
+        states_BSD = self.mt5.encoder(prompts_BS, attention_mask=mask_B11S).last_hidden_state
 
         # Answers vary widely in length, so the decoder takes them in groups and pads less.
         outputs, targets, done = [], [], 0
-        groups = zip(states_BSD.chunk(_DECODER_GROUPS), real_BS.chunk(_DECODER_GROUPS), strict=True)
-        for states, real in groups:
-            answers_BA, said_BA = padded([example.answer for example in batch[done : done + len(real)]], team.device())
-            done += len(real)
+        groups = zip(states_BSD.chunk(_DECODER_GROUPS), mask_B11S.chunk(_DECODER_GROUPS), strict=True)
+        for states, mask in groups:
+            answers_BA, said_BA = padded([example.answer for example in batch[done : done + len(mask)]], team.device())
+            done += len(mask)
+            length = answers_BA.shape[1]
             decoded = self.mt5.decoder(
-                nn.functional.pad(answers_BA[:, :-1], (1, 0), value=PAD),
+                nn.functional.pad(answers_BA, (1, 0), value=PAD)[:, : max(2, length)],
                 encoder_hidden_states=states,
-                encoder_attention_mask=real,
+                encoder_attention_mask=mask,
                 use_cache=False,
             )
-            outputs.append(decoded.last_hidden_state[said_BA])
+            outputs.append(decoded.last_hidden_state[:, :length][said_BA])
             targets.append(answers_BA[said_BA])
         # An answer copies, so its rivals are the batch's own tokens. A few others keep free decoding sound.
         head, wanted = self.mt5.lm_head.weight, torch.cat(targets)
@@ -178,14 +202,18 @@ class _Student(nn.Module):
 
         tags = torch.cat([torch.frombuffer(bytearray(e.tags), dtype=torch.int8).view(3, -1).T for e in batch])
         tagging = cross_entropy(self.tags(states_BSD)[real_BS].view(-1, 3), tags.long().flatten().to(team.device()))
-        return answering + self._tagging_weight * tagging
+        loss = answering + self._recipe.tagging_weight * tagging
+        hinted = [row * states_BSD.shape[1] + at for row, example in enumerate(batch) for at in example.hinted]
+        if self.hints and hinted:
+            loss += self._recipe.hint_weight * self.hints(states_BSD.flatten(0, 1)[hinted], (e.hints for e in batch))
+        return loss
 
 
 def train_student(
     recipe: StudentRecipe,
     spelling: Spelling,
     *,
-    taught: Sequence[Example],
+    taught: Sequence[Lesson],
     gold: Sequence[Example],
     dev: Sequence[Example],
     seed: int,
@@ -193,12 +221,11 @@ def train_student(
     out: Path,
 ) -> float:
     """Train the student, save it to `out` as transformers does, and return its dev F1."""
-    examples = [*taught, *windowed(gold, FORMAT.max_words)]
+    lessons = [*taught, *(Lesson([example]) for example in windowed(gold, FORMAT.max_words))]
     torch.manual_seed(seed)
-    trainee = _begin(recipe, examples, work)
-    student = _Student(trainee.model, recipe.tagging_weight).to(team.device())
+    trainee = _begin(recipe, [lesson.labellings[0] for lesson in lessons], work)
+    student = _Student(trainee.model, recipe, [hints for _, hints in taught if hints]).to(team.device())
     codec = Codec(trainee.format, trainee.tokenizer, EOS)
-    swapper = Swapper(examples, recipe.swap_rate)
 
     def batches(_: int, rng: random.Random) -> list[list[_Encoded]]:
         def segment(word: str) -> Tokens:
@@ -208,13 +235,18 @@ def train_student(
             rest = trainee.tokenizer.model.tokenize(word[cut:].lower())
             return codec.word(word[:cut])[0] + from_ids([token.id for token in rest])
 
-        def encode(example: Example) -> _Encoded:
+        def encode(example: Example, hints: bytes = b"") -> _Encoded:
             words = spelling.respell(example.words, recipe.roughened, rng)
-            return _encode(codec, list(map(segment, words)), example)
+            return _encode(codec, list(map(segment, words)), example, hints)
 
+        examples = [rng.choice(lesson.labellings) for lesson in lessons]
         made = recombine(examples, recipe.recombined, FORMAT.max_words, rng) if recipe.recombined else []
-        swapped = [swapper.swap(example, rng) for example in examples]
-        return recipe.schedule.batches(list(map(encode, swapped + made)), lambda e: len(e.prompt), rng)
+        swapped = swap_spans(examples, recipe.swap_rate, rng) if recipe.swap_rate else examples
+        encoded = [
+            encode(new, lesson.hints if new is old else b"")
+            for new, old, lesson in zip(swapped, examples, lessons, strict=True)
+        ]
+        return recipe.schedule.batches([*encoded, *map(encode, made)], lambda e: len(e.prompt), rng)
 
     linears = [m.weight for name, m in student.named_modules() if ".block." in name and isinstance(m, nn.Linear)]
     others = [p for p in student.parameters() if not any(p is weight for weight in linears)]

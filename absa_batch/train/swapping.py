@@ -2,7 +2,7 @@
 
 import random
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 
 from absa_batch.core.records import Example, Span, WordTriplet, overlap
 
@@ -34,20 +34,16 @@ def _replaced(example: Example, old: Span, new: Words) -> Example:
     return Example([*example.words[: old[0]], *new, *example.words[old[1] :]], triplets)
 
 
-class Swapper:
-    """An aspect gives way to one that has been seen with its opinion, and likewise an opinion."""
-
-    def __init__(self, examples: Iterable[Example], rate: float) -> None:
-        seen = defaultdict(set)
-        for example in examples:
-            for kind, span in _slots(example):
-                seen[kind].add(_words(example, span))
-        # Each counts once, which favours the rare ones.
-        self._choices, self._rate = {kind: sorted(choices) for kind, choices in seen.items()}, rate
-
-    def swap(self, example: Example, rng: random.Random) -> Example:
-        """One of the examples that it was made from, with each span swapped by chance."""
-        for kind, span in sorted(_slots(example), key=lambda slot: slot[1], reverse=True):
-            if rng.random() < self._rate:
-                example = _replaced(example, span, rng.choice(self._choices[kind]))
-        return example
+def swap_spans(examples: Sequence[Example], rate: float, rng: random.Random) -> list[Example]:
+    """By chance, an aspect gives way to one that has been seen with its opinion, and likewise an opinion."""
+    slots, seen = [list(_slots(example)) for example in examples], defaultdict(set)
+    for example, own in zip(examples, slots, strict=True):
+        for kind, span in own:
+            seen[kind].add(_words(example, span))
+    # Each counts once, which favours the rare ones.
+    choices, swapped = {kind: sorted(spans) for kind, spans in seen.items()}, list(examples)
+    for row, own in enumerate(slots):
+        for kind, span in sorted(own, key=lambda slot: slot[1], reverse=True):
+            if rng.random() < rate:
+                swapped[row] = _replaced(swapped[row], span, rng.choice(choices[kind]))
+    return swapped

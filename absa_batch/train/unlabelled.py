@@ -26,11 +26,11 @@ class Source(Settings, frozen=True, kw_only=True):
     windows: Count
     """How many windows to draw, at most."""
     style: str = ""
-    """Which of its training sets' conventions the tagger follows."""
+    """Whose conventions a tagger follows. One that has not learnt these follows its first set's."""
     sure: Share | None = None
-    """The tagger is spared a window whose triplets the other teachers all find with this confidence."""
-    tagger_weight: Annotated[float, msgspec.Meta(gt=0)] = 1.0
-    """The weight of the tagger's vote."""
+    """The taggers are spared a window whose triplets the models all find with this confidence."""
+    tagger_weights: tuple[Annotated[float, msgspec.Meta(gt=0)], ...] = (1.0,)
+    """The weight of each tagger's vote. A tagger that has none is not asked."""
     threshold: Share = 0.5
     """The share of the vote that an opinion needs."""
     complaints: float = 1.0

@@ -1,14 +1,16 @@
 """What teachers believe about a text, and the labels that their vote gives it."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence, Set
 from typing import NamedTuple
 
 from absa_batch.core.records import SENTIMENTS, Example, Span, WordTriplet, overlap
 
 _NEGATIVE = SENTIMENTS.index("negative")
 _COMMON, _NEVER = 100, 0.006
-_CUE_REACH = 7
+
+Chances = dict[WordTriplet, float]
+"""Triplets, each with the chance that its opinion is one."""
 
 
 class Belief(NamedTuple):
@@ -55,30 +57,30 @@ def _winners(chances: Mapping[Span, float], barred: Collection[Span] = ()) -> di
     return {span: chance for span, chance in winners.items() if span not in barred}
 
 
-def vote(
-    words: list[str],
+def _boosted(chance: float, odds: float) -> float:
+    return chance * odds / (chance * odds + max(0.0, 1 - chance))
+
+
+def tally(
+    words: Sequence[str],
     votes: Sequence[tuple[float, Sequence[Belief]]],
-    threshold: float = 0.5,
     complaints: float = 1.0,
     dangling: Collection[str] = (),
-) -> Example:
-    """The labels that weighted beliefs agree on. `complaints` multiplies the odds of a negative opinion."""
+) -> Chances:
+    """The triplets that weighted beliefs point to. `complaints` multiplies the odds of a negative opinion."""
     total = sum(weight for weight, _ in votes)
     weighted = [(weight / total * belief.chance, belief) for weight, beliefs in votes for belief in beliefs]
     opinions: dict[Span, float] = defaultdict(float)
     for share, belief in weighted:
         opinions[belief.opinion] += share
 
-    triplets = []
+    chances: Chances = {}
     unfinished = {span for span in opinions if words[span[1] - 1].lower() in dangling}
     for opinion, chance in sorted(_winners(opinions, unfinished).items()):
         backers = [(share / chance, belief) for share, belief in weighted if overlap(belief.opinion, opinion)]
         moods = [sum(share * belief.sentiments[i] for share, belief in backers) for i in range(len(SENTIMENTS))]
         moods[_NEGATIVE] *= complaints
         mood = moods.index(max(moods))
-        odds = complaints if mood == _NEGATIVE else 1.0
-        if chance * odds * (1 - threshold) < (1 - chance) * threshold:
-            continue
         implicit, explicit = 0.0, defaultdict[Span, float](float)
         for share, belief in backers:
             for aspect, likelihood in belief.aspects:
@@ -90,14 +92,27 @@ def vote(
         aspects = _winners(explicit)
         best = max(aspects.values(), default=0.0)
         chosen = [a for a, likelihood in aspects.items() if likelihood >= min(best, 0.5)] if best > implicit else [None]
-        triplets += [WordTriplet(aspect, opinion, SENTIMENTS[mood]) for aspect in chosen]
-    return Example(words, triplets)
+        for aspect in chosen:
+            odds = complaints if mood == _NEGATIVE else 1.0
+            chances[WordTriplet(aspect, opinion, SENTIMENTS[mood])] = _boosted(chance, odds)
+    return chances
 
 
-def passes_over_cue(example: Example, cues: Collection[str]) -> bool:
-    """Whether a word that announces a complaint, such as "tolong", has no negative opinion at it or soon after."""
-    complaints = [triplet.opinion for triplet in example.triplets if triplet.sentiment == "negative"]
-    return any(
-        word.lower() in cues and not any(overlap(opinion, (at, at + _CUE_REACH)) for opinion in complaints)
-        for at, word in enumerate(example.words)
-    )
+def favour(words: Sequence[str], chances: Chances, topics: Iterable[Set[str]], odds: float) -> Chances:
+    """Multiply the odds of the likeliest complaint about each topic, which is a set of words.
+
+    A review counts once for a category, so missing its only complaint costs more than missing a second.
+    """
+    complaints = {
+        triplet: [*words[slice(*triplet.opinion)], *words[slice(*triplet.aspect or (0, 0))]]
+        for triplet in chances
+        if triplet.sentiment == "negative"
+    }
+    about = ([triplet for triplet, said in complaints.items() if not topic.isdisjoint(said)] for topic in topics)
+    firsts = {max(triplets, key=chances.__getitem__) for triplets in about if triplets}
+    return chances | {triplet: _boosted(chances[triplet], odds) for triplet in firsts}
+
+
+def elected(words: list[str], chances: Chances, threshold: float = 0.5, odds: float = 1.0) -> Example:
+    """The triplets whose chance, with its odds multiplied, reaches the threshold."""
+    return Example(words, [triplet for triplet, chance in chances.items() if _boosted(chance, odds) >= threshold])
