@@ -18,13 +18,11 @@ from absa_batch.train.spelling import Spelling
 from absa_batch.train.student import FORMAT, Lesson, StudentRecipe, train_student
 from absa_batch.train.tagger import TaggerRecipe
 from absa_batch.train.teachers import Ballot, Teachers
-from absa_batch.train.unlabelled import Source, draw_windows
+from absa_batch.train.unlabelled import Factor, Source, draw_windows
 from absa_batch.train.voting import dangling_words, elected, favour, tally
 from absa_batch.train.workspace import claim, stage
 
 log = logging.getLogger(__name__)
-
-Factor = Annotated[float, msgspec.Meta(gt=0)]
 
 
 class Topics(Settings, frozen=True, kw_only=True):

@@ -23,7 +23,7 @@ from absa_batch.train.hints import HintGiver
 from absa_batch.train.labelled import LabelledSet
 from absa_batch.train.loop import Schedule, fit, sized_batches
 from absa_batch.train.spelling import Spelling
-from absa_batch.train.voting import Belief, elected, tally
+from absa_batch.train.voting import Belief, elected_by_one
 
 OUTSIDE, BEGIN, INSIDE = range(3)
 UNRELATED = len(SENTIMENTS)
@@ -226,7 +226,7 @@ def train_tagger(recipe: TaggerRecipe, spelling: Spelling, dev: Sequence[Example
 
     def evaluate() -> float:
         readings = team.share(tagger.read, [(recipe.train[0].style, example.words) for example in dev])
-        found = [elected(e.words, tally(e.words, [(1.0, r.beliefs)])) for e, r in zip(dev, readings, strict=True)]
+        found = [elected_by_one(e.words, r.beliefs) for e, r in zip(dev, readings, strict=True)]
         return score(dev, found).f1
 
     fit(

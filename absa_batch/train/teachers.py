@@ -15,7 +15,7 @@ from absa_batch.train import team
 from absa_batch.train.spelling import Spelling
 from absa_batch.train.tagger import Tagger, TaggerRecipe, train_tagger
 from absa_batch.train.unlabelled import Source
-from absa_batch.train.voting import Belief, beliefs_of, elected, tally
+from absa_batch.train.voting import Belief, beliefs_of, elected_by_one
 from absa_batch.train.workspace import digest, stage
 
 log = logging.getLogger(__name__)
@@ -34,7 +34,7 @@ class Ballot(msgspec.Struct):
 
     def unanimous(self) -> bool:
         """Whether they all find the same triplets."""
-        found = (elected(self.words, tally(self.words, [(1.0, beliefs)])) for beliefs in self.beliefs)
+        found = (elected_by_one(self.words, beliefs) for beliefs in self.beliefs)
         return len({frozenset(example.triplets) for example in found}) == 1
 
     def is_sure(self, least: float) -> bool:

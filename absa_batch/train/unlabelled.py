@@ -15,6 +15,8 @@ from absa_batch.train.spelling import Spelling
 
 _RUN_WORDS = 6
 
+Factor = Annotated[float, msgspec.Meta(gt=0)]
+
 
 class Source(Settings, frozen=True, kw_only=True):
     """Reviews to draw windows from, and how those are labelled."""
@@ -29,7 +31,7 @@ class Source(Settings, frozen=True, kw_only=True):
     """Whose conventions a tagger follows. One that has not learnt these follows its first set's."""
     sure: Share | None = None
     """The taggers are spared a window whose triplets the models all find with this confidence."""
-    tagger_weights: tuple[Annotated[float, msgspec.Meta(gt=0)], ...] = (1.0,)
+    tagger_weights: tuple[Factor, ...] = (1.0,)
     """The weight of each tagger's vote. A tagger that has none is not asked."""
     threshold: Share = 0.5
     """The share of the vote that an opinion needs."""

@@ -116,3 +116,8 @@ def favour(words: Sequence[str], chances: Chances, topics: Iterable[Set[str]], o
 def elected(words: list[str], chances: Chances, threshold: float = 0.5, odds: float = 1.0) -> Example:
     """The triplets whose chance, with its odds multiplied, reaches the threshold."""
     return Example(words, [triplet for triplet, chance in chances.items() if _boosted(chance, odds) >= threshold])
+
+
+def elected_by_one(words: list[str], beliefs: Sequence[Belief]) -> Example:
+    """The triplets that one teacher finds alone."""
+    return elected(words, tally(words, [(1.0, beliefs)]))
