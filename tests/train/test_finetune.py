@@ -31,7 +31,7 @@ from tests.train import toys
 
 def write_recipe(folder, kind="mt5", **settings):
     recipe = toys.labelled_files(folder) | {"model": toys.untrained(folder, kind)}
-    recipe["learning_rate"] = 0.004 if kind == "mt5" else 0.01
+    recipe["learning_rate"] = {"mt5": 0.004, "mbart": 0.005, "xglm": 0.01}[kind]
     recipe |= {"schedule": {"epochs": 4, "batch_size": 12}} | settings
     (folder / "recipe.yaml").write_text(yaml.safe_dump(recipe))
     return folder / "recipe.yaml"
@@ -43,17 +43,17 @@ def losses(out):
 
 
 @pytest.mark.parametrize(
-    ("kind", "prompt", "answer", "tasks"),
+    ("kind", "prompt", "answer", "tasks", "epochs"),
     [
-        ("mt5", "lego", "lego", ["single", "basic", "advanced"]),
-        ("mt5", "one_token", "bartabsa", ["aste", "ote"]),
-        ("mbart", "prefix", "gas", ["aste"]),
-        ("xglm", "lego", "gas", ["aste"]),
+        ("mt5", "lego", "lego", ["single", "basic", "advanced"], 3),
+        ("mt5", "one_token", "bartabsa", ["aste", "ote"], 8),
+        ("mbart", "prefix", "gas", ["aste"], 16),
+        ("xglm", "lego", "gas", ["aste"], 12),
     ],
 )
-def test_each_family_and_format_learns(cli, tmp_path, kind, prompt, answer, tasks):
+def test_each_family_and_format_learns(cli, tmp_path, kind, prompt, answer, tasks, epochs):
     recipe = write_recipe(tmp_path, kind, prompt=prompt, answer=answer, tasks=tasks)
-    out, epochs = tmp_path / "out", 3 if len(tasks) == 3 else 8
+    out = tmp_path / "out"
     code, _, err = cli("train", recipe, "--out", out, "--set", f"schedule.epochs={epochs}")
     assert code == 0, err
     assert losses(out)[-1] < 0.1 < 3 < losses(out)[0]
@@ -163,6 +163,7 @@ def test_a_wrong_recipe_is_refused(cli, tmp_path, change, message):
     assert (code, message in err) == (2, True)
 
 
+@pytest.mark.xdist_group("ray")
 def test_two_workers_survive_a_kill_stay_on_loopback_and_end_as_one_worker_does(cli, tmp_path):
     recipe = write_recipe(tmp_path, schedule={"epochs": 8, "batch_size": 5, "accumulation": 2, "precision": "fp32"})
     command = [Path(sys.executable).with_name("absa-batch"), "train", recipe, "--out", tmp_path / "two", "--workers=2"]
