@@ -9,12 +9,13 @@ demo: .venv/.plain
 	$(BIN)/absa-batch sql --file examples/hotel-table.sql --store demo/store
 	$(BIN)/absa-batch report --store demo/store --out demo/report.html
 
+# The tests that start Ray are one group, so that only one Ray runs at a time.
 test: .venv/.dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2 --dist loadgroup --durations 10
 
 # Pins what is installed now. A "+cpu" suffix is dropped, so that any build of torch will do.
 lock: .venv/.dev

@@ -16,6 +16,8 @@ from absa_batch.core.ray_start import quiet_environment
 _ray_home = tempfile.TemporaryDirectory()
 os.environ.update(quiet_environment(Path(_ray_home.name)), HF_HUB_OFFLINE="1", AWS_EC2_METADATA_DISABLED="true")
 os.environ.pop("RAY_ADDRESS", None)
+# Tests share the cores, and torch's threads would spin while they wait for each other.
+os.environ["OMP_NUM_THREADS"] = "1"
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")

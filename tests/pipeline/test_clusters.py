@@ -22,6 +22,8 @@ from absa_batch.pipeline.actors import Pool, size_pool
 from absa_batch.pipeline.settings import ScoreSettings
 from tests.support import ROOT, SAMPLE, TEXTS, sabotage, spawn, write_reviews
 
+pytestmark = pytest.mark.xdist_group("ray")
+
 BIN = Path(sys.executable).parent
 
 

@@ -11,6 +11,8 @@ from absa_batch.store.table import Store
 from benchmarks import crashes
 from tests.support import SAMPLE, sabotage, spawn, write_reviews
 
+pytestmark = pytest.mark.xdist_group("ray")
+
 KILL = "os.kill(os.getpid(), signal.SIGKILL)"
 
 
