@@ -108,7 +108,7 @@ class Lookups:
             {slip: word for word in words for slip in _slips(word)}
             | {word + word[-1] * n: word for word in words for n in (1, 2, 3) if len(word) > 2}
             | {f"{word}s": word for word in words if len(word) > 2}
-            | {plural: word for word in words for plural in (f"{word}-{word}", f"{word}-{word}nya", f"{word} {word}")}
+            | {word + end: word for word in words for end in (f"-{word}", f"-{word}nya", f" {word}", "2", "2nya")}
             | {form + suffix: word for form, word in exact.items() for suffix in ("nya", " nya")}
             | exact
         )

@@ -45,7 +45,7 @@ categories:
       air putih, gelas, hairdryer, hair dryer, setrika, setrikaan, sajadah, lotion, jubah, bingkisan,
       complimentary, kompliment, soap, shampoo, conditioner, toothbrush, tissue, slipper, bathrobe,
       mineral water, drinking water, minum, aqua, galon, kelengkapan, coklat, makanan kompliment, kit, sisir,
-      alas kaki, pouch, compliment, mineral, pernak pernik, mukena, sanitizer
+      air kemasan, alas kaki, pouch, compliment, mineral, pernak pernik, mukena, sanitizer
 
   # This stands before cleanliness, so that a pest counts here first and there second.
   safety:
@@ -161,7 +161,8 @@ categories:
       deposit, refund, upgrade, antrian, antrean, request, permintaan, penerima tamu, penerimaan, yang punya, yg punya,
       yang jaga, yg jaga, penunggu, penjagaan, dilayani, melayani, penjelasan, jawaban, koordinasi, administrasi,
       perilaku, sopan santun, tata krama, kompensasi, supervisor, valet, office boy, housekeeper, officer, response,
-      communication, assistance, follow up
+      communication, assistance, follow up, aturan, peraturan, kebijakan, pesanan, pembayaran, tindak lanjut,
+      pengembalian dana, ganti rugi, balasan, spv, policy, payment, behavior, behaviour
     opinions: >
       ramah, sopan, jutek, judes, ketus, cuek, sigap, tanggap, responsif, cekatan, membantu, melayani,
       dilayani, diabaikan, dicuekin, diusir, usir, dibentak, disuruh, suruh, nunggu, menunggu, respon, galak,
@@ -306,6 +307,7 @@ spellings:
   handuk: anduk
   kloset: closet, closed, klosed
   keran: kran
+  suasana: suasanya
   wastafel: westafel, washtafel
   bathtub: bathtube, bathup, bathub, bathtup
   tv: tivi, tipi, ditv

@@ -11,6 +11,7 @@ CASES = {
     "kamar|kotor": ("kamar", "cleanliness", None),
     "kamar|kurang bersihhh": ("kamar", "cleanliness", None),
     "handuk|kotor": ("handuk", "bedding", "cleanliness"),
+    "sprei|penuh noda2": ("seprai", "bedding", "cleanliness"),
     "handuk|bau": ("handuk", "bedding", None),
     "kecoa|banyak": ("kecoa", "safety", "cleanliness"),
     "|banyak kecoa": (None, "safety", "cleanliness"),
