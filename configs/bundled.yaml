@@ -89,7 +89,6 @@ student:
   roughened: {share: 0.4, tidied_share: 0.4, lexicon: data/lexicons/indocollex_informal_formal.tsv}
   resegment_rate: 0.02
   min_confidence: 0.3
-  hint_weight: 1
   compiled: true
   matrix_learning_rate: 1.0e-3
   learning_rate: 4.0e-3

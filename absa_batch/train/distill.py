@@ -68,8 +68,9 @@ def lessons(recipe: DistillRecipe, ballots: Iterable[tuple[Source, Ballot]], dan
         chances = tally(words, list(zip(weights, ballot.beliefs, strict=False)), source.complaints, dangling)
         chances = favour(list(map(spelling.standardise, words)), chances, topics, recipe.topics.odds)
         if elected(words, chances, source.threshold).triplets or rng.random() < source.silent_share:
-            labellings = [elected(words, chances, source.threshold, odds) for odds in recipe.doubts]
-            taught[" ".join(words).lower()] = Lesson(labellings, ballot.hints)
+            taught[" ".join(words).lower()] = [
+                elected(words, chances, source.threshold, odds) for odds in recipe.doubts
+            ]
     return list(taught.values())
 
 
@@ -80,8 +81,7 @@ def _distill(recipe: DistillRecipe, dev: Sequence[Example], out: Path) -> float:
     drawn = [(source, draw_windows(source, dev, spelling, FORMAT.max_words, seed)) for source in recipe.unlabelled]
     taught = lessons(recipe, teachers.poll(drawn), dangling_words(gold))
     start = [str(model_folder(recipe.student.start_from))] if recipe.student.start_from else []
-    labels = [lesson.labellings for lesson in taught]
-    work = stage(out, "student", recipe.student, recipe.spelling, seed, labels, gold, dev, files=start)
+    work = stage(out, "student", recipe.student, recipe.spelling, seed, taught, gold, dev, files=start)
     log.info("Training the student on %d model-labelled windows and %d labelled ones.", len(taught), len(gold))
     return train_student(recipe.student, spelling, taught=taught, gold=gold, dev=dev, seed=seed, work=work, out=out)
 

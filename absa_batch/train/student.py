@@ -25,7 +25,6 @@ from absa_batch.extract.generator import load_model, padded
 from absa_batch.extract.network import position_buckets
 from absa_batch.train import team
 from absa_batch.train.generative import Trainee, windowed
-from absa_batch.train.hints import HintLoss
 from absa_batch.train.labelled import LabelledSet
 from absa_batch.train.loop import Schedule, fit
 from absa_batch.train.muon import Muon
@@ -41,6 +40,9 @@ _MARKERS = ["<of>", FORMAT.implicit, *FORMAT.sentiments.values()]
 _IGNORED = -100
 _DECODER_GROUPS = 3
 _RANDOM_RIVALS = 500
+
+Lesson = Sequence[Example]
+"""The labellings of one window. Each epoch takes one of them at random."""
 
 
 class Size(Settings, frozen=True, kw_only=True):
@@ -70,8 +72,6 @@ class StudentRecipe(Settings, frozen=True, kw_only=True):
     """Share of words cut into pieces at random, so that it learns to copy unknown ones."""
     tagging_weight: float = 1.0
     """Weight of a side task in which the encoder tags spans. Its head is not saved."""
-    hint_weight: float = 0.0
-    """Weight of another, in which it predicts the tagger's state at each word."""
     compiled: bool = False
     """Train through `torch.compile`, which needs a C++ compiler and a minute to start."""
     matrix_learning_rate: float = 2e-3
@@ -83,25 +83,14 @@ class StudentRecipe(Settings, frozen=True, kw_only=True):
     """The checkpoint drops triplets whose calibrated confidence is lower."""
 
 
-class Lesson(NamedTuple):
-    """One window to learn from."""
-
-    labellings: Sequence[Example]
-    """Each epoch takes one of them at random."""
-    hints: bytes = b""
-
-
 class _Encoded(NamedTuple):
     prompt: Tokens
     answer: Tokens
     tags: bytes
     """For each prompt token: its aspect tag, opinion tag and sentiment."""
-    hints: bytes
-    hinted: list[int]
-    """The first token of each word, if there are hints."""
 
 
-def _encode(codec: Codec, pieces: Sequence[Tokens], example: Example, hints: bytes) -> _Encoded:
+def _encode(codec: Codec, pieces: Sequence[Tokens], example: Example) -> _Encoded:
     starts = list(accumulate(map(len, pieces), initial=0))
     prompt = codec.wrap("".join(pieces))
     aspects = [(starts[a[0]], starts[a[1]]) for a, _, _ in example.triplets if a]
@@ -110,7 +99,7 @@ def _encode(codec: Codec, pieces: Sequence[Tokens], example: Example, hints: byt
     for (start, end), triplet in zip(opinions, example.triplets, strict=True):
         moods[start:end] = [SENTIMENTS.index(triplet.sentiment)] * (end - start)
     tags = span_tags(aspects, len(prompt)) + span_tags(opinions, len(prompt)) + moods
-    return _Encoded(prompt, codec.answer(pieces, example.triplets), bytes(tags), hints, starts[:-1] if hints else [])
+    return _Encoded(prompt, codec.answer(pieces, example.triplets), bytes(tags))
 
 
 @torch.no_grad()
@@ -158,21 +147,20 @@ def _begin(recipe: StudentRecipe, examples: Sequence[Example], work: Path) -> Tr
 
 
 class _Student(nn.Module):
-    """An `MT5ForConditionalGeneration`, with the heads of its side tasks."""
+    """An `MT5ForConditionalGeneration`, with the head of its side task."""
 
-    def __init__(self, mt5: Any, recipe: StudentRecipe, hints: Sequence[bytes]) -> None:
+    def __init__(self, mt5: Any, recipe: StudentRecipe) -> None:
         super().__init__()
         self.mt5, self._recipe = mt5, recipe
         self.tags = nn.Linear(mt5.config.d_model, 3 * 3)
         nn.init.zeros_(self.tags.weight)
-        self.hints = HintLoss(mt5.config.d_model, hints) if hints and recipe.hint_weight else None
         for stack in (mt5.encoder, mt5.decoder):
             stack.config._attn_implementation = "eager"  # The faster one, on texts this short.
             for block in stack.block if recipe.compiled else ():
                 block.compile(dynamic=True)
 
     def loss(self, batch: Sequence[_Encoded]) -> Tensor:
-        """Cross-entropy of the answers, plus the side tasks' losses."""
+        """Cross-entropy of the answers, plus the side task's loss."""
         batch = sorted(batch, key=lambda example: len(example.answer))
         prompts_BS, real_BS = padded([example.prompt for example in batch], team.device())
         # Each kind of input is compiled anew, so there is always a mask, and never a lone answer token.
@@ -202,11 +190,7 @@ class _Student(nn.Module):
 
         tags = torch.cat([torch.frombuffer(bytearray(e.tags), dtype=torch.int8).view(3, -1).T for e in batch])
         tagging = cross_entropy(self.tags(states_BSD)[real_BS].view(-1, 3), tags.long().flatten().to(team.device()))
-        loss = answering + self._recipe.tagging_weight * tagging
-        hinted = [row * states_BSD.shape[1] + at for row, example in enumerate(batch) for at in example.hinted]
-        if self.hints and hinted:
-            loss += self._recipe.hint_weight * self.hints(states_BSD.flatten(0, 1)[hinted], (e.hints for e in batch))
-        return loss
+        return answering + self._recipe.tagging_weight * tagging
 
 
 def train_student(
@@ -221,10 +205,10 @@ def train_student(
     out: Path,
 ) -> float:
     """Train the student, save it to `out` as transformers does, and return its dev F1."""
-    lessons = [*taught, *(Lesson([example]) for example in windowed(gold, FORMAT.max_words))]
+    lessons = [*taught, *([example] for example in windowed(gold, FORMAT.max_words))]
     torch.manual_seed(seed)
-    trainee = _begin(recipe, [lesson.labellings[0] for lesson in lessons], work)
-    student = _Student(trainee.model, recipe, [hints for _, hints in taught if hints]).to(team.device())
+    trainee = _begin(recipe, [lesson[0] for lesson in lessons], work)
+    student = _Student(trainee.model, recipe).to(team.device())
     codec = Codec(trainee.format, trainee.tokenizer, EOS)
 
     def batches(_: int, rng: random.Random) -> list[list[_Encoded]]:
@@ -235,18 +219,14 @@ def train_student(
             rest = trainee.tokenizer.model.tokenize(word[cut:].lower())
             return codec.word(word[:cut])[0] + from_ids([token.id for token in rest])
 
-        def encode(example: Example, hints: bytes = b"") -> _Encoded:
+        def encode(example: Example) -> _Encoded:
             words = spelling.respell(example.words, recipe.roughened, rng)
-            return _encode(codec, list(map(segment, words)), example, hints)
+            return _encode(codec, list(map(segment, words)), example)
 
-        examples = [rng.choice(lesson.labellings) for lesson in lessons]
+        examples = [rng.choice(lesson) for lesson in lessons]
         made = recombine(examples, recipe.recombined, FORMAT.max_words, rng) if recipe.recombined else []
         swapped = swap_spans(examples, recipe.swap_rate, rng) if recipe.swap_rate else examples
-        encoded = [
-            encode(new, lesson.hints if new is old else b"")
-            for new, old, lesson in zip(swapped, examples, lessons, strict=True)
-        ]
-        return recipe.schedule.batches([*encoded, *map(encode, made)], lambda e: len(e.prompt), rng)
+        return recipe.schedule.batches(list(map(encode, swapped + made)), lambda e: len(e.prompt), rng)
 
     linears = [m.weight for name, m in student.named_modules() if ".block." in name and isinstance(m, nn.Linear)]
     others = [p for p in student.parameters() if not any(p is weight for weight in linears)]

@@ -5,7 +5,7 @@ Shapes: B examples, W words, P pairs, D encoder width.
 
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -19,7 +19,6 @@ from absa_batch.extract.checkpoint import reading_checkpoint
 from absa_batch.extract.ops import precisions
 from absa_batch.train import team
 from absa_batch.train.adapters import adapt, merge, quantise
-from absa_batch.train.hints import HintGiver
 from absa_batch.train.labelled import LabelledSet
 from absa_batch.train.loop import Schedule, fit, sized_batches
 from absa_batch.train.spelling import Spelling
@@ -38,13 +37,6 @@ Pair = tuple[int, Span | None, Span]
 """An example's row in its batch, an aspect and an opinion."""
 Styled = tuple[str, list[str]]
 """Whose conventions to follow, and the words."""
-
-
-class Reading(NamedTuple):
-    """What a tagger makes of one text."""
-
-    beliefs: list[Belief]
-    hints: bytes
 
 
 class TaggerRecipe(Settings, frozen=True, kw_only=True):
@@ -120,7 +112,6 @@ class Tagger(nn.Module):
         self.relation = nn.Sequential(
             nn.Linear(4 * _PAIR_WIDTH, _PAIR_WIDTH), nn.GELU(), nn.Linear(_PAIR_WIDTH, UNRELATED + 1)
         )
-        self.hints = HintGiver(width)
         self.to(team.device())
 
     def _inputs(self, texts: Sequence[Styled]) -> Any:
@@ -178,7 +169,8 @@ class Tagger(nn.Module):
             loss = loss + cross_entropy(self._relations(states_BWD, pairs), wanted_P)
         return loss
 
-    def _believe(self, texts: Sequence[Styled], states_BWD: Tensor) -> list[list[Belief]]:
+    def _believe(self, texts: Sequence[Styled]) -> list[list[Belief]]:
+        states_BWD = self._word_states(texts)
         tags = self.tags(states_BWD).unflatten(2, (2, 3)).softmax(3).transpose(1, 2).tolist()
         candidates = []
         for row, (_, words) in enumerate(texts):
@@ -201,15 +193,12 @@ class Tagger(nn.Module):
         return beliefs
 
     @torch.inference_mode()
-    def read(self, texts: Sequence[Styled]) -> list[Reading]:
-        """The candidate opinions and the hints of each text, in the order given."""
+    def read(self, texts: Sequence[Styled]) -> list[list[Belief]]:
+        """The candidate opinions of each text, in the order given."""
         sizes = [self.num_tokens(words) for _, words in texts]
-        found: dict[int, Reading] = {}
+        found: dict[int, list[Belief]] = {}
         for rows in sized_batches(range(len(texts)), sizes.__getitem__, _PREDICT_TOKENS):
-            batch = [texts[row] for row in rows]
-            states_BWD = self._word_states(batch)
-            for row, beliefs, states_WD in zip(rows, self._believe(batch, states_BWD), states_BWD, strict=True):
-                found[row] = Reading(beliefs, self.hints(states_WD[: len(texts[row][1])]))
+            found.update(zip(rows, self._believe([texts[row] for row in rows]), strict=True))
         return [found[row] for row in range(len(texts))]
 
 
@@ -226,7 +215,7 @@ def train_tagger(recipe: TaggerRecipe, spelling: Spelling, dev: Sequence[Example
 
     def evaluate() -> float:
         readings = team.share(tagger.read, [(recipe.train[0].style, example.words) for example in dev])
-        found = [elected_by_one(e.words, r.beliefs) for e, r in zip(dev, readings, strict=True)]
+        found = [elected_by_one(e.words, beliefs) for e, beliefs in zip(dev, readings, strict=True)]
         return score(dev, found).f1
 
     fit(

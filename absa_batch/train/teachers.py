@@ -29,8 +29,6 @@ class Ballot(msgspec.Struct):
     words: list[str]
     beliefs: list[list[Belief]]
     """Of each model, and then of each tagger that was asked."""
-    hints: bytes = b""
-    """From the first tagger."""
 
     def unanimous(self) -> bool:
         """Whether they all find the same triplets."""
@@ -79,12 +77,11 @@ class Teachers:
         source, said = part.source, [model.confidences(part.windows) for model in self._models]
         ballots = [Ballot(words, [beliefs_of(found[row]) for found in said]) for row, words in enumerate(part.windows)]
         open_ = [ballot for ballot in ballots if not (source.sure and ballot.is_sure(source.sure))]
-        for n, (tagger, recipe, _) in enumerate(zip(taggers, self._recipes, source.tagger_weights, strict=False)):
+        for tagger, recipe, _ in zip(taggers, self._recipes, source.tagger_weights, strict=False):
             styles = [labelled.style for labelled in recipe.train]
             style = source.style if source.style in styles else styles[0]
-            for ballot, reading in zip(open_, tagger.read([(style, ballot.words) for ballot in open_]), strict=True):
-                ballot.beliefs.append(reading.beliefs)
-                ballot.hints = ballot.hints if n else reading.hints
+            for ballot, beliefs in zip(open_, tagger.read([(style, ballot.words) for ballot in open_]), strict=True):
+                ballot.beliefs.append(beliefs)
             open_ = [ballot for ballot in open_ if not (source.sure and said and ballot.unanimous())]
         return ballots
 
@@ -98,9 +95,10 @@ class Teachers:
                 parts.append(_Part(source, some, self._work / f"{name}.msgpack"))
         todo = [part for part in parts if not part.file.exists()]
         team.wait()
+        asked = max((len(part.source.tagger_weights) for part in todo), default=0)
         taggers = [
             train_tagger(recipe, self._spelling, self._dev, self._seed + n, self._tagger_work[n])
-            for n, recipe in enumerate(self._recipes if todo else ())
+            for n, recipe in enumerate(self._recipes[:asked])
         ]
         self._work.mkdir(parents=True, exist_ok=True)
         for done, part in enumerate(mine := todo[team.rank() :: team.size()], start=1):

@@ -13,7 +13,6 @@ from hypothesis import strategies as st
 from absa_batch.core.records import Example, WordTriplet
 from absa_batch.train.adapters import Adapted, Int8Linear
 from absa_batch.train.distill import DistillRecipe, lessons
-from absa_batch.train.hints import HintGiver, HintLoss
 from absa_batch.train.recombine import Recombination, recombine
 from absa_batch.train.spelling import Roughening, Spelling
 from absa_batch.train.swapping import swap_spans
@@ -37,7 +36,6 @@ def test_taggers_teach_a_student_and_that_student_teaches_another(cli, tmp_path)
         "doubts": [0.5, 2],
         "student": {"languages": ["id"], "size": size, "matrix_learning_rate": 5e-3, "learning_rate": 1e-2}
         | {
-            "hint_weight": 0.5,
             "swap_rate": 0.1,
             "resegment_rate": 0.02,
             "roughened": {"share": 0.1},
@@ -106,10 +104,9 @@ def test_a_doubtful_triplet_is_taught_only_at_times_and_a_favoured_one_always():
     recipe = msgspec.convert(settings | {"topics": {"odds": 20, "words": ["tv wifi"]}}, DistillRecipe)
     sure, doubtful, favoured = (WordTriplet((at, at + 1), (at + 1, at + 2), "negative") for at in (0, 2, 4))
     beliefs = beliefs_of({sure: 0.9, doubtful: 0.4, favoured: 0.4})
-    ballot = Ballot("ac bocor pintu macet Wifinya lemot".split(), [beliefs], b"hint")
+    ballot = Ballot("ac bocor pintu macet Wifinya lemot".split(), [beliefs])
     [lesson] = lessons(recipe, [(Source(path="", windows=1), ballot)], ())
-    assert [example.triplets for example in lesson.labellings] == [[sure, favoured], [sure, doubtful, favoured]]
-    assert lesson.hints == b"hint"
+    assert [example.triplets for example in lesson] == [[sure, favoured], [sure, doubtful, favoured]]
 
 
 def test_a_ballot_is_sure_only_of_confident_and_equal_answers():
@@ -123,24 +120,6 @@ def test_a_ballot_is_sure_only_of_confident_and_equal_answers():
     assert not is_sure({found: 0.9}, {found._replace(aspect=None): 0.9})
     assert not is_sure({}, {})
     assert not is_sure()
-
-
-def test_hints_can_be_predicted_from_their_own_words_and_not_from_others():
-    torch.manual_seed(0)
-    states = torch.randn(400, 8)
-    hints = [HintGiver(8)(text) for text in states.split(10)]
-
-    def fitted(inputs):
-        loss = HintLoss(8, hints)
-        optimizer = torch.optim.Adam(loss.parameters(), 0.05)
-        for _ in range(100):
-            optimizer.zero_grad()
-            (value := loss(inputs, hints)).backward()
-            optimizer.step()
-        return value.item()
-
-    assert fitted(states) < 0.05
-    assert fitted(states.roll(1, 0)) > 0.9
 
 
 @given(st.lists(st.text("abkmru", min_size=1, max_size=8), max_size=9), st.randoms())
