@@ -70,7 +70,8 @@ def test_a_workbook_keeps_awkward_texts_and_says_when_it_cuts_one(cli, store, tm
     add_run(store, [review("x", text=text) for text in texts])
     code, _, err = cli("export", "--store", store, "--out", tmp_path / "x.xlsx", "--hotel", "x")
     assert (code, "In reviews, 1 texts are cut" in err) == (0, True), err
-    header, *rows = load_workbook(tmp_path / "x.xlsx").get_sheet_by_name("reviews").to_python()
+    sheet = load_workbook(tmp_path / "x.xlsx").get_sheet_by_name("reviews", load_merged_cells=False)
+    header, *rows = sheet.to_python()
     assert sorted(row[header.index("text")] for row in rows) == sorted(text[:32_767] for text in texts)
     assert {row[header.index("review_date")] for row in rows} == {date(2026, 3, 10)}
 
