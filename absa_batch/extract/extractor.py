@@ -71,6 +71,12 @@ class Engine:
         return [(self.codec.parse(answer.tokens), answer.log_probs) for answer in self.decoder.generate(prompts)]
 
 
+def _confident(found: dict[WordTriplet, float], least: float) -> dict[WordTriplet, float]:
+    """A text keeps its likeliest triplet: a complaint told as a story is real, though its exact words are unsure."""
+    least = min(least, max(found.values(), default=0.0))
+    return {triplet: confidence for triplet, confidence in found.items() if confidence >= least}
+
+
 class Extractor:
     """Finds (aspect, opinion, sentiment) triplets. Get one with `Extractor.load()`."""
 
@@ -113,14 +119,13 @@ class Extractor:
         prompts = [self.codec.prompt(words) for _, _, words in windows]
         found: list[dict[WordTriplet, float]] = [{} for _ in texts]
         answers = self.answerer.triplets(prompts)
-        calibrated, least = self.codec.format.calibration, self.codec.format.min_confidence
         for (row, window, words), prompt, (mentions, log_probs) in zip(windows, prompts, answers, strict=True):
             for (aspect, opinion, sentiment), mention in locate(words, prompt, mentions):
-                confidence = calibrated(math.exp(sum(log_probs[mention.steps])))
-                if confidence >= least and window.own_start <= window.start + opinion[0] < window.own_end:
+                if window.own_start <= window.start + opinion[0] < window.own_end:
                     aspect, opinion = aspect and _shift(aspect, window.start), _shift(opinion, window.start)
+                    confidence = self.codec.format.calibration(math.exp(sum(log_probs[mention.steps])))
                     found[row][WordTriplet(aspect, opinion, sentiment)] = confidence
-        return found
+        return [_confident(triplets, self.codec.format.min_confidence) for triplets in found]
 
     def label(self, texts: Sequence[list[str]]) -> list[Example]:
         """Triplets by word position, for texts that are already split and read."""

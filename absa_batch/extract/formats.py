@@ -71,7 +71,7 @@ class ModelFormat(Templates, frozen=True, kw_only=True):
     """ISO 639-1 codes of the languages that it was trained to read."""
     calibration: Calibration = Calibration()
     min_confidence: Share = 0.0
-    """Triplets below this are dropped."""
+    """Triplets below this are dropped, except each text's likeliest."""
 
     def __post_init__(self) -> None:
         if self.version > FORMAT_VERSION:

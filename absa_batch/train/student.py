@@ -80,7 +80,7 @@ class StudentRecipe(Settings, frozen=True, kw_only=True):
     weight_decay: float = 0.05
     schedule: Schedule
     min_confidence: Share = 0.0
-    """The checkpoint drops triplets whose calibrated confidence is lower."""
+    """The checkpoint drops triplets whose calibrated confidence is lower, except each text's likeliest."""
 
 
 class _Encoded(NamedTuple):

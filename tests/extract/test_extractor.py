@@ -1,12 +1,14 @@
 """Faults that users of similar tools have reported, tried on the bundled model."""
 
 import json
+import shutil
 import subprocess
 import sys
 
 import pytest
 
-from absa_batch import RequestError
+from absa_batch import Extractor, RequestError
+from absa_batch.extract.checkpoint import BUNDLED
 from tests.support import TEXTS
 
 STORY = "kami berangkat dari rumah pagi hari lalu naik kereta dan sampai di kota itu sore hari".split()
@@ -75,6 +77,20 @@ def test_neighbours_never_change_an_answer(extractor):
 
 def test_nor_do_many_batches(extractor):
     assert extractor.extract(TEXTS * 60) == extractor.extract(TEXTS) * 60
+
+
+def test_unsure_triplets_are_dropped_but_never_a_texts_likeliest(tmp_path):
+    folder, config = shutil.copytree(BUNDLED, tmp_path / "model"), json.loads((BUNDLED / "config.json").read_text())
+
+    def confidences(least):
+        config["absa_batch"]["min_confidence"] = least
+        (folder / "config.json").write_text(json.dumps(config))
+        return [[t.confidence for t in found] for found in Extractor.load(folder, device="cpu").extract(TEXTS)]
+
+    every = confidences(0)
+    assert any(found and min(found) < 0.9 < max(found) for found in every)
+    assert any(found and max(found) < 0.9 for found in every)
+    assert confidences(0.9) == [[c for c in found if c >= 0.9 or c == max(found)] for found in every]
 
 
 def test_texts_without_words_have_no_triplets(extractor):
