@@ -88,7 +88,7 @@ student:
   swap_rate: 0.1
   roughened: {share: 0.4, tidied_share: 0.4, lexicon: data/lexicons/indocollex_informal_formal.tsv}
   resegment_rate: 0.02
-  min_confidence: 0.3
+  min_confidence: 0.33
   compiled: true
   matrix_learning_rate: 1.0e-3
   learning_rate: 4.0e-3
