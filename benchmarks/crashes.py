@@ -16,6 +16,10 @@ try:
 except ImportError:
     sys.exit("Benchmarks need psutil. Run: pip install 'absa-batch[bench]'")
 
+ACTOR = "ray::MapWorker"
+AGENTS = "ray::DashboardAgent", "ray::RuntimeEnvAgent"
+"""These never touch the store. When the driver is killed, they try for a minute to report it, and then end."""
+
 
 def start(dump: object, store: Path, workers: int) -> psutil.Popen:
     command = [sys.executable, "-m", "absa_batch", "score", dump, "--store", store, "--workers", workers]
@@ -43,12 +47,26 @@ def clean_run(dump: object, store: Path) -> float:
     return time.monotonic() - started
 
 
-def actors(process: psutil.Process) -> list[psutil.Process]:
+def titled(process: psutil.Process, *titles: str) -> list[psutil.Process]:
     found = []
     for child in process.children(recursive=True):
         with suppress(psutil.Error):
-            found += [child] * " ".join(child.cmdline()).startswith("ray::MapWorker")
+            found += [child] * " ".join(child.cmdline()).startswith(titles)
     return found
+
+
+def running(process: psutil.Process) -> bool:
+    """A zombie has ended, though in a container nobody may ever reap it."""
+    with suppress(psutil.NoSuchProcess):
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    return False
+
+
+def all_end(processes: list[psutil.Process]) -> bool:
+    deadline = time.monotonic() + 30
+    while any(map(running, processes)) and time.monotonic() < deadline:
+        time.sleep(0.1)
+    return not any(map(running, processes))
 
 
 def killed_run(dump: object, store: Path, victim: str, workers: int, delay: float, rng: random.Random) -> bool:
@@ -56,8 +74,8 @@ def killed_run(dump: object, store: Path, victim: str, workers: int, delay: floa
     process = start(dump, store, workers)
     wait_for(process, store, "_staging/*/*.begun" if workers else "_delta_log/*.json")
     time.sleep(delay)
-    targets = [] if process.poll() is not None else [process] if victim == "driver" else actors(process)
-    family = process.children(recursive=True) if targets else []
+    targets = [] if process.poll() is not None else [process] if victim == "driver" else titled(process, ACTOR)
+    family = list({*process.children(recursive=True)} - {*titled(process, *AGENTS)}) if targets else []
     if targets:
         rng.choice(targets).kill()
     code = process.wait()
@@ -66,8 +84,7 @@ def killed_run(dump: object, store: Path, victim: str, workers: int, delay: floa
     assert rows == distinct, "a reader saw a review twice"
     if code:
         assert start(dump, store, rng.choice([0, 0, 0, 1, 2])).wait() == 0
-    _, alive = psutil.wait_procs(family, timeout=60)
-    assert all(p.status() == psutil.STATUS_ZOMBIE for p in alive), "processes outlived the run"
+    assert all_end(family), "processes outlived the run"
     return bool(targets)
 
 

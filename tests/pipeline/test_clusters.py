@@ -20,6 +20,7 @@ from absa_batch import connect
 from absa_batch.extract.checkpoint import BUNDLED, Checkpoint
 from absa_batch.pipeline.actors import Pool, size_pool
 from absa_batch.pipeline.settings import ScoreSettings
+from benchmarks.crashes import running
 from tests.support import ROOT, SAMPLE, TEXTS, sabotage, spawn, write_reviews
 
 pytestmark = pytest.mark.xdist_group("ray")
@@ -142,6 +143,7 @@ def test_a_node_lost_midway_loses_no_review(query, store, tmp_path, monkeypatch)
         f"        while not os.path.exists('{gone}'): time.sleep(0.1)",
     )
     monkeypatch.setenv("PYTHONPATH", env["PYTHONPATH"])
+    monkeypatch.setenv("RAY_health_check_period_ms", "500")  # so that the loss is noticed soon
     cluster, size = Cluster(), {"num_cpus": 1, "object_store_memory": 100_000_000, "node_ip_address": "127.0.0.1"}
     try:
         cluster.add_node(include_dashboard=False, **size)
@@ -152,7 +154,7 @@ def test_a_node_lost_midway_loses_no_review(query, store, tmp_path, monkeypatch)
         actors = [psutil.Process(int(path.name.partition("-")[2])) for path in tmp_path.glob("waiting-*")]
         cluster.remove_node(second, allow_graceful=False)
         # An actor outlives its node by a moment, which is enough to finish a shard.
-        while all(actor.is_running() and actor.status() != psutil.STATUS_ZOMBIE for actor in actors):
+        while all(map(running, actors)):
             time.sleep(0.1)
         gone.touch()
         _, err = run.communicate(timeout=180)

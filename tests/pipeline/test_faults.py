@@ -11,8 +11,6 @@ from absa_batch.store.table import Store
 from benchmarks import crashes
 from tests.support import SAMPLE, sabotage, spawn, write_reviews
 
-pytestmark = pytest.mark.xdist_group("ray")
-
 KILL = "os.kill(os.getpid(), signal.SIGKILL)"
 
 
@@ -23,6 +21,7 @@ def clean(tmp_path_factory):
     return dump, crashes.clean_run(dump, folder / "store"), crashes.contents(folder / "store")
 
 
+@pytest.mark.xdist_group("ray")
 @pytest.mark.parametrize(("victim", "workers", "seed"), [("driver", 0, 1), ("driver", 2, 2), ("worker", 2, 3)])
 def test_a_killed_run_ends_equal_to_a_clean_one(clean, store, victim, workers, seed):
     dump, duration, expected = clean
@@ -31,6 +30,7 @@ def test_a_killed_run_ends_equal_to_a_clean_one(clean, store, victim, workers, s
     assert crashes.contents(store) == expected
 
 
+@pytest.mark.xdist_group("ray")
 def test_a_row_that_kills_every_worker_is_rejected_alone(query, store, tmp_path):
     dump = write_reviews(tmp_path / "dump.parquet", 40, {17: "Kamar RACUN"})
     run = spawn("score", dump, "--store", store, "--workers", 1, env=sabotage(tmp_path / "site", KILL))
@@ -70,6 +70,7 @@ def test_a_stall_times_out(query, store, tmp_path):
     assert (run.returncode, query("select outcome, unfinished from runs")) == (75, [("failed", 9)])
 
 
+@pytest.mark.xdist_group("ray")
 def test_sigterm_keeps_what_is_finished_and_stops_the_workers(score, query, store, tmp_path):
     import psutil
 
@@ -80,7 +81,7 @@ def test_sigterm_keeps_what_is_finished_and_stops_the_workers(score, query, stor
     run.terminate()
     _, err = run.communicate(timeout=60)
     assert (run.returncode, "Traceback" in err) == (75, False), err
-    assert all(p.status() == psutil.STATUS_ZOMBIE for p in psutil.wait_procs(family, timeout=30)[1])
+    assert crashes.all_end(family)
     [(kept,)] = query("select count(*) from reviews")
     assert 0 < kept < 400
     assert score(dump)["unchanged"] == kept
