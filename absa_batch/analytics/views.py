@@ -91,6 +91,8 @@ def connect(
     """
     place = Place.of(store)
     db = open_database()
+    # DuckDB guesses far too few rows for a store, and would hash every triplet to look up the taxonomy.
+    db.execute("set disabled_optimizers = 'build_side_probe_side'")
     Store(place).attach(db, as_of_run)
     _add_runs(db, place, as_of_run)
     terms = load_taxonomy(Path(taxonomy) if taxonomy else None)

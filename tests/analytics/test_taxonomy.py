@@ -95,3 +95,9 @@ def test_a_mistake_in_a_taxonomy_is_named(cli, stored, store, tmp_path, old, new
     (tmp_path / "mine.yaml").write_text(cli("taxonomy").out.replace(old, new))
     code, _, err = cli("sql", "from triplets", "--store", store, "--taxonomy", tmp_path / "mine.yaml")
     assert (code, cause in err) == (2, True), err
+
+
+def test_triplets_stream_past_the_taxonomy_however_few_duckdb_expects(stored):
+    db = stored([review("h", "kamar|kotor|-")])
+    [(_, plan)] = db.sql("explain (format json) select category from triplets").fetchall()
+    assert ('"LEFT"' in plan, '"RIGHT"' in plan) == (True, False)
