@@ -29,6 +29,18 @@ def occurrences(prompt: Prompt, tokens: Tokens) -> list[Span]:
     return spans
 
 
+def _places(prompt: Prompt, mentions: Sequence[Mention]) -> dict[Tokens, list[Span]]:
+    """Where each span may stand. In "kamar dan kamar mandi", an answer with both aspects means the first "kamar"."""
+    said = {tokens for mention in mentions for tokens in (mention.aspect, mention.opinion) if tokens is not None}
+    found = {tokens: occurrences(prompt, tokens) for tokens in said}
+
+    def apart(tokens: Tokens, spans: list[Span]) -> list[Span]:
+        longer = [span for other in said if tokens in other and tokens != other for span in found[other]]
+        return [(a, b) for a, b in spans if not any(start <= a and b <= end for start, end in longer)] or spans
+
+    return found | {tokens: apart(tokens, spans) for tokens, spans in found.items() if len(spans) > 1}
+
+
 def _neighbours(aspects: list[Span], opinion: Span) -> list[Span]:
     """The nearest occurrences on either side, and any that begins with the opinion."""
     return aspects[max(0, bisect_left(aspects, opinion[:1]) - 1) : bisect_left(aspects, opinion[1:]) + 1]
@@ -55,11 +67,12 @@ def _cheapest(words: Sequence[str], taken: Collection[Pair], pairs: Sequence[Pai
 def locate(words: Sequence[str], prompt: Prompt, mentions: Sequence[Mention]) -> Iterator[tuple[WordTriplet, Mention]]:
     """Give each mention the nearest pair of occurrences still free. A mere repeat is dropped."""
     taken: set[Pair] = set()
+    places = _places(prompt, mentions)
     for mention in mentions:
-        opinions = occurrences(prompt, mention.opinion)
+        opinions = places[mention.opinion]
         pairs: list[Pair] = [(None, opinion) for opinion in opinions]
         if mention.aspect is not None:
-            aspects = occurrences(prompt, mention.aspect)
+            aspects = places[mention.aspect]
             pairs = [(aspect, opinion) for opinion in opinions for aspect in _neighbours(aspects, opinion)]
         if free := [pair for pair in pairs if pair not in taken]:
             pair = free[0] if len(free) == 1 else _cheapest(words, taken, free)

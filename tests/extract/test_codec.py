@@ -43,6 +43,19 @@ def test_a_repeated_word_is_placed_at_its_own_mention(extractor, text, pairs):
     assert round_trip(extractor.codec, text.split(), triplets) == set(triplets)
 
 
+@pytest.mark.parametrize(
+    ("text", "pairs"),
+    [
+        ("kamar dan kamar mandi bersih", [((0, 1), (4, 5)), ((2, 4), (4, 5))]),
+        ("kurang bersih kamarnya , tapi luar bersih", [((2, 3), (0, 2)), (None, (6, 7))]),
+        ("kamar mandi luas , kamar mandi bersih", [((0, 2), (2, 3)), ((4, 5), (6, 7))]),
+    ],
+)
+def test_a_word_is_placed_inside_a_longer_span_only_if_it_stands_nowhere_else(extractor, text, pairs):
+    triplets = [WordTriplet(aspect, opinion, "positive") for aspect, opinion in pairs]
+    assert round_trip(extractor.codec, text.split(), triplets) == set(triplets)
+
+
 @given(st.lists(st.text(max_size=8) | st.sampled_from([" kamar ", "NULL", ",", ")", "</s>", "<of>", "😍"]), max_size=6))
 def test_even_an_untrained_model_only_ever_points_at_whole_words(untrained, parts):
     text = "".join(parts)
