@@ -55,6 +55,8 @@ class Taxonomy(Settings, frozen=True, kw_only=True):
     categories: dict[str, Category]
     alerts: Alerts
     spellings: dict[str, str] = msgspec.field(default_factory=dict)
+    not_typos: str = ""
+    """Real words that would otherwise be read as a slip for a term."""
 
     def __post_init__(self) -> None:
         for needed in {"general", "other"} - self.categories.keys():
@@ -96,6 +98,8 @@ class Lookups:
             for kind in ("leading_aspects", "aspects", "broad_aspects")
         }
         """For each kind of aspect term, each term's category."""
+        broad = self.aspects["broad_aspects"]
+        self.aspects["last_aspects"] = {term: broad.pop(term) for term in list(broad) if broad[term] == "general"}
 
     def _standard(self, listed: str) -> list[str]:
         return [" ".join(self._typed.get(word, word) for word in term.split()) for term in _terms(listed)]
@@ -104,10 +108,11 @@ class Lookups:
         """From each form to its standard one. Surer readings overwrite guesses."""
         words = sorted({word for term in terms for word in term.split()})
         exact = {term: term for term in [*words, *terms]} | self._typed
+        real = set(_terms(self._taxonomy.not_typos))
         return (
-            {slip: word for word in words for slip in _slips(word)}
+            {slip: word for word in words for slip in _slips(word) if slip not in real}
             | {word + word[-1] * n: word for word in words for n in (1, 2, 3) if len(word) > 2}
-            | {f"{word}s": word for word in words if len(word) > 2}
+            | {word + end: word for word in words for end in ("s", "ny") if len(word) > 2}
             | {word + end: word for word in words for end in (f"-{word}", f"-{word}nya", f" {word}", "2", "2nya")}
             | {form + suffix: word for form, word in exact.items() for suffix in ("nya", " nya")}
             | exact

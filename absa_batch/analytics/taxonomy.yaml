@@ -15,18 +15,18 @@ categories:
   room:
     label: {en: Room, id: Kamar}
     department: housekeeping
+    # Fixtures are broad, so that "pintu kamar mandi" goes to the bathroom.
     broad_aspects: >
-      kamar, ruangan, ruang, room, bedroom, suite, kamar tidur, unit, villa, cabin, kabin, pod, kapsul,
-      apartemen, apartment, deluxe, ukuran, size, space, layout, tata letak, tipe
-    aspects: >
+      kamar, ruangan, ruang, room, bedroom, suite, kamar tidur, unit, villa, vila, cottage, cabin, kabin, pod, kapsul,
+      apartemen, apartment, deluxe, ukuran, size, space, layout, tata letak, tipe,
       pintu, jendela, kunci, lampu, pencahayaan, penerangan, cahaya, lemari, almari, meja, kursi, sofa, karpet,
-      dinding, tembok, lantai, plafon, atap, langit, gorden, tirai, korden, balkon, teras, kulkas,
-      colokan, stop kontak, saklar, listrik, cermin, kaca, furnitur, perabot, perabotan, gantungan,
-      hanger, ventilasi, sirkulasi, cat, wallpaper, telepon, brankas, teko, ketel, kabel, blower, exhaust,
-      door, window, key, lock, light, lighting, lamp, wardrobe, bed lamp, desk, table, chair, carpet,
-      wall, floor, ceiling, curtain, balcony, terrace, fridge, minibar, mini bar, socket, mirror,
-      furniture, kettle, ventilation, phone, tempat sampah, kartu, laci, keramik, ubin, asbak, termos,
-      tombol, bohlam, drawer, tile, bin, refrigerator, paint
+      dinding, tembok, lantai, plafon, atap, langit, gorden, tirai, korden, balkon, teras,
+      colokan, stop kontak, saklar, listrik, cermin, kaca, furnitur, perabot, perabotan,
+      ventilasi, sirkulasi, cat, wallpaper, telepon, brankas, kabel, blower, exhaust,
+      door, window, key, lock, light, lighting, lamp, wardrobe, desk, table, chair, carpet,
+      wall, floor, ceiling, curtain, balcony, terrace, socket, mirror, furniture, ventilation, phone,
+      kartu, laci, keramik, ubin, tombol, bohlam, drawer, tile, paint
+    aspects: kolong, bed lamp, exhaust fan, kipas pembuang, safety box, sirkulasi udara, air purifier
 
   bedding:
     label: {en: Bed and linen, id: Tempat tidur dan linen}
@@ -34,18 +34,21 @@ categories:
     aspects: >
       kasur, tempat tidur, ranjang, bantal, guling, selimut, seprai, sarung, handuk, linen, matras,
       dipan, bed, bedcover, bedsheet, springbed, extrabed, bedding, mattress, pillow, blanket, duvet,
-      sheet, towel, keset, lap kaki, kain, topper
+      sheet, towel, keset, lap kaki, kain, topper, bath towel, bath mat, cover bed
 
   amenities:
     label: {en: Amenities, id: Perlengkapan tamu}
     department: housekeeping
+    leading_aspects: teko, ketel, termos, kettle, pemanas air minum, air minum panas, snack
     aspects: >
       perlengkapan, peralatan mandi, alat mandi, amenities, amenity, toiletries, sabun, sampo, sikat, odol,
-      pasta gigi, tisu, sandal, snack, snackbox, cemilan, camilan, makanan ringan, air minum, air mineral,
+      pasta gigi, tisu, sandal, snackbox, cemilan, camilan, makanan ringan, air minum, air mineral,
       air putih, gelas, hairdryer, hair dryer, setrika, setrikaan, sajadah, lotion, jubah, bingkisan,
       complimentary, kompliment, soap, shampoo, conditioner, toothbrush, tissue, slipper, bathrobe,
       mineral water, drinking water, minum, aqua, galon, kelengkapan, coklat, makanan kompliment, kit, sisir,
-      air kemasan, alas kaki, pouch, compliment, mineral, pernak pernik, mukena, sanitizer
+      air kemasan, alas kaki, pouch, compliment, mineral, pernak pernik, mukena, sanitizer, pengering rambut,
+      shower gel, shower cap, kulkas, lemari es, lemari pendingin, fridge, refrigerator, minibar, mini bar,
+      gantungan, hanger, tempat handuk, tempat sampah, tong sampah, bak sampah, bin, asbak, cangkir
 
   # This stands before cleanliness, so that a pest counts here first and there second.
   safety:
@@ -78,6 +81,7 @@ categories:
       berdaki, karatan, berkarat, membersihkan, berpasir, puntung, kumel, kucel, kerak, menguning, menghitam,
       dikuras, disikat, divakum, cockroach, cockroaches, iler, sawang, flek, belepotan, ngeres
     adds: true
+    adds_except: [tv]  # There, "bersih" means a clear picture.
 
   smell:
     label: {en: Smell, id: Bau}
@@ -93,18 +97,18 @@ categories:
   bathroom:
     label: {en: Bathroom, id: Kamar mandi}
     department: engineering
-    broad_aspects: mandi
+    broad_aspects: mandi, air, water
     aspects: >
-      kamar mandi, toilet, wc, kloset, wastafel, shower, pancuran, keran, bak, bathtub, bath, air,
+      kamar mandi, toilet, wc, kloset, wastafel, shower, pancuran, keran, bak, bathtub, bath,
       saluran, pembuangan, drainase, flush, bidet, semprotan, selang, gayung, ember, bathroom, restroom,
-      washroom, sink, tap, drain, drainage, water, tub, pipa
+      washroom, sink, tap, drain, drainage, tub, pipa, tempat bilas, suhu air
 
   hot_water:
     label: {en: Hot water, id: Air panas}
     department: engineering
     leading_aspects: >
       air panas, air hangat, air anget, pemanas, heater, waterheater, hot water, warm water, hot shower, shower panas,
-      shower hangat, air mandi panas, air mandi hangat, water warm
+      shower hangat, air mandi panas, air mandi hangat, water warm, water temperature
     opinions: panas, hangat, dingin, hot, warm, cold, lukewarm
     replaces: [bathroom]
 
@@ -153,7 +157,7 @@ categories:
       customer, housekeeping, house keeping, bellboy, bell boy, bellman, roomboy, room boy, ob, concierge,
       butler, check in, check out, checkin, checkout, cek in, cek out, proses, sambutan, penyambutan,
       keramahan, hospitality, respon, respons, tanggapan, sikap, attitude, penanganan, komunikasi,
-      manajemen, management, reception, reservasi, reservation, booking, pemesanan, informasi, info,
+      manajemen, management, reception, reservasi, reservation, booking, pemesanan, informasi, info, attendant, doorman, frontliner,
       pemilik, owner, host, orang, people, everyone, bantuan, perhatian, senyum, senyuman, greeting,
       welcome, kerja, kinerja, sdm, barista, bartender, kasir, driver, sopir, terapis, therapist, sales,
       marketing, admin, pramusaji, personnel, pekerja, mereka, teknisi, operator, keramahtamahan, perlakuan, jaga,
@@ -184,31 +188,34 @@ categories:
       bread, pizza, pasta, steak, bbq, barbeque, grill, seafood, sushi, dimsum, burger, salad, cocktail,
       mocktail, juice, wine, beer, taste, portion, cuisine, chef, koki, ayce, gelato, es krim, ice cream,
       welcome drink, piring, sendok, penyajian, susu, omelet, omelette, croissant, rendang, bumbu, kantin,
-      suguhan, sosis, sayuran, koktail, espresso, salmon, chicken, fish, rice, fruit
+      suguhan, sosis, sayuran, koktail, espresso, salmon, chicken, fish, rice, fruit,
+      kambing guling, peralatan makan, alat makan, garpu, gorengan, jamu, cappuccino, waffle, soup, dishes, main course
     opinions: lezat, hambar, asin, gurih, delicious, tasty, yummy, bland
 
   facilities:
     label: {en: Facilities, id: Fasilitas}
     department: management
-    broad_aspects: area, pilihan
+    leading_aspects: kolam air, kolam renang air, pool air
+    broad_aspects: area, pilihan, fasilitas, facility, facilities, peralatan, alat, equipment
     aspects: >
-      fasilitas, kolam, renang, parkir, parkiran, lift, tangga, lobi, lorong, koridor, taman, halaman,
+      kolam, renang, parkir, parkiran, lift, tangga, lobi, lorong, koridor, taman, halaman,
       gym, fitness, spa, sauna, pijat, musala, masjid, ballroom, aula, ruang meeting, ruang rapat, meeting,
       rooftop, lounge, playground, bermain, kids club, kids, wahana, laundry, dapur, dispenser, basement,
-      peralatan, alat, sarana, prasarana, infrastruktur, kebugaran, lapangan, klub, permainan, loker, genset, locker,
-      hiburan, musik, aktivitas, kegiatan, shuttle, antar jemput, facility, facilities,
+      sarana, prasarana, infrastruktur, kebugaran, lapangan, klub, permainan, loker, genset, locker,
+      hiburan, musik, aktivitas, kegiatan, shuttle, antar jemput, ruang pertemuan, ruang seminar, ruangan rapat,
       pool, swimming, parking, elevator, stair, lobby, corridor, hallway, garden, ground, massage, jacuzzi,
-      hall, club, kitchen, equipment, infrastructure,
+      hall, club, kitchen, infrastructure, ruang tunggu, ball room, zoo, minizoo, suhu kolam, sound sistem,
       entertainment, music, band, activity, activities, sound system
 
   location:
     label: {en: Location, id: Lokasi}
     department: management
+    broad_aspects: akses, access, letak, posisi, position
     aspects: >
-      lokasi, letak, posisi, akses, jalan, jarak, alamat, lingkungan, daerah, kawasan, pemandangan,
+      lokasi, jalan, jarak, alamat, lingkungan, daerah, kawasan, pemandangan,
       panorama, pantai, laut, mall, mal, bandara, stasiun, pusat kota, peta, petunjuk, transportasi,
-      location, access, view, scenery, beach, sea, ocean, sunset, sunrise, airport, neighborhood,
-      surrounding, map, position, jalanan, papan nama, signage, aksesibilitas
+      location, view, scenery, beach, sea, ocean, sunset, sunrise, airport, neighborhood,
+      surrounding, map, jalanan, papan nama, signage, aksesibilitas
     opinions: >
       strategis, dekat, jauh, pusat, dijangkau, diakses, ditemukan, dicari, strategic,
       near, located, central, distance
@@ -233,11 +240,9 @@ categories:
       kunjungan, visit, acara, event, wedding, momen, moment, kesan, kondisi, keadaan, condition, kualitas,
       quality, kenyamanan, comfort, tidur, istirahat, sleep, accommodation, akomodasi, spot, choice,
       secara umum, over all, airy, perawatan, maintenance, foto, sisanya, selain itu, intinya, guest house, losmen,
-      masa inap, situasi, airyroom
-    aspects: >
-      suasana, nuansa, atmosfer, atmosphere, ambience, ambiance, vibe, udara, bangunan, gedung, building,
-      desain, design, interior, eksterior, dekorasi, decor, decoration, arsitektur, architecture, konsep,
-      concept, tema, environment
+      masa inap, situasi, airyroom, selebih, udara, bangunan, gedung, building, desain, design, interior, eksterior,
+      dekorasi, dekor, decor, decoration, arsitektur, architecture, konsep, concept, tema
+    aspects: suasana, nuansa, atmosfer, atmosphere, ambience, ambiance, vibe, environment
 
   other:
     label: {en: Other, id: Lainnya}
@@ -276,6 +281,9 @@ alerts:
     snake fruit, ular tangga, tv/channel/siaran/gambar/layar ... semut,
     tidak/gak/ga/tdk/nggak ada ... hilang/ilang
 
+# Real words that are one slip away from a term: "bintang" (star) is no typo for "binatang" (animal).
+not_typos: tidak, bintang, tepat, darah, kotak, karet, jamuan
+
 # Each standard spelling, and the other ways that it is written.
 spellings:
   kamar: kmr, kmar, kamr, km, dikamar, kamer, kamat, kanar
@@ -284,11 +292,16 @@ spellings:
   tempat: tmpt, tmpat, tpt, tmp, tenpat, tampat, temapat
   tidur: tdr
   air: aer
+  ac: ace, acc, ase
+  makanan: mknan, mknn, makananan
+  kebersihan: kebersiah, kbrsihan
+  dibersihkan: dbersihkn, dibersihkn, dbersihin
+  restoran: restauran
   snack: snak, snek
   bedcover: badcover, bad cover
   harga: hrg, hrga
   pelayanan: playanan, plyanan, pelanan, playann, plynan, pelanyanan, pelayananan, pelayanana, palayanan, pekayanan
-  fasilitas: pasilitas, fasilitias
+  fasilitas: pasilitas, fasilitias, vasilitas
   karyawan: kariawan, kariyawan
   sarapan: serapan
   sekuriti: sekurity, securiti, skurity, sikuriti
@@ -300,9 +313,9 @@ spellings:
   air panas: airpanas
   lift: lif
   bersih: brsh, brsih
-  staf: staff, staffs, stafs, stap
+  staf: staff, staffs, stafs, stap, stff
   resepsionis: receptionis, recepsionis, reseptionis, resepsion, receptionists, receiptionist,
-    recepcionis, resepsionist, reseptionist, recepsionist, recepcionist
+    reseption, recepcionis, resepsionist, reseptionist, recepsionist, recepcionist
   seprai: sprei, seprei, sprey, sprai, sepray, seprey, spray, sepre
   handuk: anduk
   kloset: closet, closed, klosed

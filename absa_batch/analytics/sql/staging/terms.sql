@@ -13,7 +13,8 @@ create macro taxonomy.bare_words(phrase) as string_split(
 create macro taxonomy.deciding_term(standard) as coalesce(
     regexp_extract_all(standard, {leading_aspects})[1],
     regexp_extract_all(standard, {aspects})[1],
-    regexp_extract(standard, {broad_aspects})
+    regexp_extract_all(standard, {broad_aspects})[1],
+    regexp_extract(standard, {last_aspects})
 );
 
 -- A misspelt category would otherwise read as "no complaints".
