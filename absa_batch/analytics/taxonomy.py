@@ -15,7 +15,7 @@ from absa_batch.core.settings import Settings, load_settings
 DEFAULT = Path(__file__).with_name("taxonomy.yaml")
 
 Label = dict[Literal["en", "id"], str]
-Rows = list[tuple[str | None, ...]]
+Rows = list[tuple[str | int | None, ...]]
 
 _MIN_TYPO_LETTERS = 6
 
@@ -119,31 +119,44 @@ class Lookups:
         )
 
     def tables(self) -> dict[str, tuple[str, Rows]]:
-        """Each table's columns, which all hold text, and its rows."""
+        """Each table's columns, and its rows. Numbers and the category enum are quicker to join than text."""
         categories, departments = self._taxonomy.categories, self._taxonomy.departments
         aspects = {term: name for terms in self.aspects.values() for term, name in terms.items()}
+        ranks = {term: rank for rank, terms in reversed([*enumerate(self.aspects.values())]) for term in terms}
         owners = defaultdict(list)
         for name, category in categories.items():
             for term in self._standard(category.opinions):
                 owners[term].append(name)
+        ids = {term: i for i, term in enumerate(owners)}
         rules: Rows = []
         for (term, names), aspect in product(owners.items(), categories):
             first = next((name for name in names if aspect in categories[name].replaces), aspect)
             adding = (name for name in names if categories[name].adds and first not in categories[name].adds_except)
             second = next((name for name in adding if name != first), None)
             if first != aspect or second:
-                rules.append((term, aspect, first, second))
-        spellings = self._spellings([*aspects, *owners])
+                rules.append((ids[term], aspect, first, second))
+        forms = defaultdict(list)
+        for form, word in self._spellings([*aspects, *owners]).items():
+            forms[word].append(form)
         labelled: Rows = [
             (name, *_labels(c.label, name), c.department, *_labels(departments[c.department], c.department))
             for name, c in categories.items()
         ]
         return {
-            "categories": ("category label_en label_id department department_en department_id", labelled),
-            "taxonomy.aspects": ("term category", [*aspects.items()]),
-            "taxonomy.spellings": ("typed word", [*spellings.items()]),
-            "taxonomy.opinions": ("typed term", [(form, word) for form, word in spellings.items() if word in owners]),
-            "taxonomy.rules": ("term aspect_category category second_category", rules),
+            "categories": (
+                "category text, label_en text, label_id text, department text, department_en text, department_id text",
+                labelled,
+            ),
+            "taxonomy.aspects": ("term text, category taxonomy.category", [*aspects.items()]),
+            "taxonomy.words": (
+                "word text, category taxonomy.category, rank utinyint, opinion_id int, forms text",
+                [(word, aspects.get(word), ranks.get(word), ids.get(word), ",".join(forms[word])) for word in forms],
+            ),
+            "taxonomy.rules": (
+                "opinion_id int, aspect_category taxonomy.category, category taxonomy.category,"
+                "second_category taxonomy.category",
+                rules,
+            ),
         }
 
 

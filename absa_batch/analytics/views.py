@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Iterable
 from importlib.resources import files
 from pathlib import Path
 
@@ -17,7 +18,7 @@ from absa_batch.store.table import Store
 
 # In the order that they depend on each other.
 _SQL_FILES = """
-    staging/reviews staging/terms staging/statistics
+    staging/reviews staging/terms staging/statistics staging/triplets
     marts/reviews marts/triplets marts/review_categories staging/counts
     marts/hotel_aspects marts/hotel_terms marts/uncovered_terms marts/coverage marts/alerts
     marts/hotel_sentiment marts/disagreements
@@ -37,14 +38,18 @@ def _types(columns: str) -> dict[str, str]:
     return dict(map(str.split, columns.split(",")))
 
 
-def _add_taxonomy(db: duckdb.DuckDBPyConnection, lookups: Lookups) -> None:
+def _listed(texts: Iterable[str]) -> str:
+    return ", ".join(map(quote, texts))
+
+
+def _add_taxonomy(db: duckdb.DuckDBPyConnection, taxonomy: Taxonomy, lookups: Lookups) -> None:
     db.execute("create schema taxonomy")
+    db.execute(f"create type taxonomy.category as enum ({_listed(sorted(taxonomy.categories))})")
     for name, (columns, rows) in lookups.tables().items():
-        cells = ", ".join(f"cells[{i}] as {column}" for i, column in enumerate(columns.split(), start=1))
-        data = quote(msgspec.json.encode(rows).decode())
-        db.execute(
-            f"""create table {name} as select {cells} from unnest(from_json({data}, '[["varchar"]]')) as _ (cells)"""
-        )
+        db.execute(f"create table {name} ({columns})")
+        if rows:
+            data = (quote(msgspec.json.encode(column).decode()) for column in zip(*rows, strict=True))
+            db.execute(f"insert into {name} select " + ", ".join(f"unnest({c}::json::text[])" for c in data))
 
 
 def _add_runs(db: duckdb.DuckDBPyConnection, place: Place, as_of_run: int | None) -> None:
@@ -73,9 +78,10 @@ def _placeholders(taxonomy: Taxonomy, lookups: Lookups, kept: list[str]) -> dict
             kind: quote(rf"\b(?:{'|'.join(sorted(terms, key=len, reverse=True)) or '$x'})\b")
             for kind, terms in lookups.aspects.items()
         },
+        "aspect_phrases": f"[{_listed(term for terms in lookups.aspects.values() for term in terms if ' ' in term)}]",
         "kept": " ".join(f'extra[{quote(column)}] as "{column}",' for column in kept),
-        "kept_list": f"[{', '.join(map(quote, kept))}]",
-        "categories": f"({', '.join(map(quote, taxonomy.categories))})",
+        "kept_list": f"[{_listed(kept)}]",
+        "categories": f"({_listed(taxonomy.categories)})",
         "any_alert": quote(taxonomy.alerts.any_pattern()),
         "denied_alert": quote(taxonomy.alerts.denied_pattern()),
         "alerts": f"[{', '.join(found)}]",
@@ -97,11 +103,13 @@ def connect(
     _add_runs(db, place, as_of_run)
     terms = load_taxonomy(Path(taxonomy) if taxonomy else None)
     lookups = Lookups(terms)
-    _add_taxonomy(db, lookups)
+    _add_taxonomy(db, terms, lookups)
     filled = _placeholders(
         terms, lookups, [name for report in recent_reports(place, 1) for name in report.kept_columns]
     )
     for name in _SQL_FILES:
         sql = files(__package__).joinpath(f"sql/{name}.sql").read_text(encoding="utf-8")
+        # A query uses few of the views, so each is only checked against the others when it is used.
+        sql = re.sub(r"(?m)^create view \S+", r"\g<0> with (defer_binding)", sql)
         db.execute(re.sub(r"\{([a-z_]+)\}", lambda match: filled[match[1]], sql))
     return db

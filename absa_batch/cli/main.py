@@ -1,5 +1,6 @@
 """The entry point: logging, signals and exit codes."""
 
+import gc
 import logging
 import os
 import signal
@@ -46,4 +47,5 @@ def main() -> NoReturn:
     if code:  # A scoring thread may still be inside native code, which a normal exit would abort.
         sys.stderr.flush()
         os._exit(code)
+    gc.freeze()  # Sweeping the libraries' objects on the way out takes a tenth of a second.
     sys.exit(0)

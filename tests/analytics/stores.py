@@ -10,7 +10,7 @@ from absa_batch.store.schema import SCHEMA
 from absa_batch.store.table import Store, write_data_file
 
 # The others are names that the views also use inside.
-KEPT = ["city", "segment", "period", "kind", "words", "place", "rank", "phrase"]
+KEPT = ["city", "segment", "period", "kind", "words", "place", "rank", "phrase", "word", "mark", "id", "rules"]
 
 
 def review(hotel, *facts, day="2026-03-10", rating=None, text=None, city=None, **columns):

@@ -1,7 +1,11 @@
 import json
+import random
+from itertools import product
 
 import pytest
 
+from absa_batch import connect
+from absa_batch.analytics.taxonomy import Lookups, load_taxonomy
 from tests.analytics.stores import review
 
 CASES = {
@@ -109,3 +113,45 @@ def test_triplets_stream_past_the_taxonomy_however_few_duckdb_expects(stored):
     db = stored([review("h", "kamar|kotor|-")])
     [(_, plan)] = db.sql("explain (format json) select category from triplets").fetchall()
     assert ('"LEFT"' in plan, '"RIGHT"' in plan) == (True, False)
+
+
+def test_an_aspect_of_any_length_is_decided_as_the_manual_says(stored):
+    rng, kinds = random.Random(0), Lookups(load_taxonomy()).aspects.values()
+    known = {term: category for terms in kinds for term, category in terms.items()}
+    pools = [*map(sorted, kinds), ["zeppelin", "depan", "biru"]]
+    aspects = [" ".join(rng.choice(rng.choice(pools)) for _ in range(rng.randint(1, 3))) for _ in range(2000)]
+
+    def by_the_manual(aspect):
+        words = aspect.split()
+        runs = [" ".join(words[a:b]) for a in range(len(words)) for b in range(len(words), a, -1)]
+        return known.get(aspect) or next((terms[run] for terms in kinds for run in runs if run in terms), "other")
+
+    db = stored([review("h", f"{aspect}|bagus|+") for aspect in aspects])
+    found = dict(db.sql("select aspect_norm, category from triplets").fetchall())
+    assert len(set(found.values())) == db.sql("from categories").shape[0]
+    assert found == {aspect: by_the_manual(aspect) for aspect in found}
+
+
+@pytest.mark.parametrize("count", [1, 300])
+def test_the_counts_agree_with_review_categories_however_many_categories_there_are(stored, store, tmp_path, count):
+    rng = random.Random(count)
+    terms = ["".join(letters) for letters in product("bcdfghj", repeat=3)][:count]
+    named = {"label": {}, "department": "all"}
+    categories = {"general": named, "other": named} | {term: named | {"aspects": term} for term in terms}
+    mine = tmp_path / "mine.yaml"
+    mine.write_text(json.dumps({"departments": {"all": {}}, "categories": categories, "alerts": {"kinds": {"x": "y"}}}))
+    facts = [f"{term}|ok|{sign}" for term in [*terms, "", "zeppelin"] for sign in "+-0"]
+    stored([review(rng.choice("ab"), *rng.choices(facts, k=20)) for _ in range(200)])
+
+    db = connect(store, taxonomy=mine)
+    expected = db.sql(
+        """
+        select hotel_id, category, count(*), count(praise_confidence), count(complaint_confidence)
+        from review_categories group by all order by all
+        """
+    ).fetchall()
+    assert {row[1] for row in expected} == set(categories)
+    assert (
+        db.sql("select hotel_id, category, reviews, positive, negative from hotel_aspects order by all").fetchall()
+        == expected
+    )

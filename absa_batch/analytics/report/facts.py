@@ -53,9 +53,8 @@ def excerpt(text: str, spans: Sequence[tuple[int, int]], context: int) -> list[s
 
 def _cache(db: DuckDBPyConnection, view: str, where: str = "true") -> None:
     """Many queries read this view, so a table takes its place."""
-    db.execute(
-        f"create table cached as from {view} where {where}; drop view {view}; alter table cached rename to {view}"
-    )
+    db.execute(f"create table {view}_rows as from {view} where {where}")
+    db.execute(f"create or replace view {view} as from {view}_rows")
 
 
 def _quotes(db: DuckDBPyConnection) -> dict[tuple[str, str, str], list[Row]]:
@@ -142,7 +141,7 @@ def gather(
     db.execute("set variable until = $1::date", [until])
     db.execute("set variable hotel = $1::varchar", [hotel])
     db.execute("set variable competitors = $1::varchar[]", [list(competitors)])
-    for view in ("triplets", "review_categories"):
+    for view in ("staging.triplets", "review_categories"):
         _cache(db, view)
     db.execute(
         f"""

@@ -1,16 +1,7 @@
 -- One row for each hotel and category that its guests speak of. A mixed review counts as both
 -- positive and negative.
 create view hotel_aspects as
-with counted as (
-    select
-        hotel_id,
-        category,
-        count(*) as reviews,
-        count(praise_confidence) as positive,
-        count(complaint_confidence) as negative
-    from review_categories
-    group by hotel_id, category
-)
+with counted as (from staging.mentioned(null, null))
 
 select
     net.*,

@@ -5,7 +5,7 @@ select
     hotel_id,
     -- As aggregates, these cost nothing in a query that does not use them.
     any_value(columns(['review_id', 'review_date', 'date_precision', 'rating'] || {kept_list})) as "\0",
-    category,
+    mentions.category::varchar as category,
     max(if(triplet_sentiment = 'positive', confidence, null)) as praise_confidence,
     max(if(triplet_sentiment = 'negative', confidence, null)) as complaint_confidence,
     case
@@ -14,6 +14,8 @@ select
         when complaint_confidence is not null then 'negative'
         else 'neutral'
     end as sentiment
-from (select * rename (sentiment as triplet_sentiment), hash(review_key) as short_key from staging.mentions)
+from (
+    select * rename (sentiment as triplet_sentiment), hash(review_key) as short_key from staging.mentions
+) as mentions
 -- Eight bytes tell one hotel's reviews apart, and make the groups smaller.
-group by short_key, hotel_id, category;
+group by short_key, hotel_id, mentions.category;

@@ -9,8 +9,7 @@ with pairs as (
         sum(if(counts.hotel_id = hotel, hotel_reviews, 0))::bigint as reviews,
         sum(if(counts.hotel_id = hotel, 0, negative))::bigint as other_complaints,
         sum(if(counts.hotel_id = hotel, 0, hotel_reviews))::bigint as other_reviews
-    from staging.counts(since, until) as counts
-    where counts.hotel_id = hotel or list_contains(competitors, counts.hotel_id)
+    from staging.counts(since, until, list_append(competitors, hotel)) as counts
     group by category
 )
 from staging.compared('pairs');

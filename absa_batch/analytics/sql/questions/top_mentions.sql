@@ -3,7 +3,7 @@
 create macro top_mentions(since := null, until := null) as table
 with mentions as (
     select
-        hotel_id, category, sentiment, review_key, review_id, confidence,
+        hotel_id, category::varchar as category, sentiment, review_key, review_id, confidence,
         concat_ws(' ', aspect_norm, lower(opinion)) as phrase
     from staging.mentions
     where sentiment != 'neutral' and in_period(review_date, date_precision, since, until)

@@ -26,11 +26,15 @@ end;
 -- Whether a review surely falls between two days, either of which may be null for no limit. A date
 -- that is only known to the month or year counts when all of that month or year does.
 create macro staging.span_start(day, precision) as date_trunc(precision, day)::date;
-create macro in_period(day, precision, since, until) as coalesce(
+create macro staging.whole_span_in(day, precision, since, until) as coalesce(
     (since is null or staging.span_start(day, precision) >= since::date)
     and (until is null or staging.span_start(day, precision) + ('1 ' || precision)::interval <= until::date + 1),
     false
 );
+-- The plain comparisons change no answer, but they alone reach the files.
+create macro in_period(day, precision, since, until) as
+    (since is null or day >= since::date) and (until is null or day < until::date + 1)
+    and staging.whole_span_in(day, precision, since, until);
 
 -- Adds net sentiment to each row of a table with the columns reviews, positive and negative. Its
 -- interval sets the ends of the two rates against each other, which errs on the wide side.
