@@ -26,7 +26,9 @@ categories:
       door, window, key, lock, light, lighting, lamp, wardrobe, desk, table, chair, carpet,
       wall, floor, ceiling, curtain, balcony, terrace, socket, mirror, furniture, ventilation, phone,
       kartu, laci, keramik, ubin, tombol, bohlam, drawer, tile, paint
-    aspects: kolong, bed lamp, exhaust fan, kipas pembuang, safety box, sirkulasi udara, air purifier
+    aspects: >
+      kolong, bed lamp, exhaust fan, kipas pembuang, safety box, sirkulasi udara, air purifier,
+      walk in closet, walking closet, closet space
 
   bedding:
     label: {en: Bed and linen, id: Tempat tidur dan linen}
@@ -56,8 +58,8 @@ categories:
     department: management
     aspects: >
       keamanan, kecoa, tikus, kutu, semut, nyamuk, serangga, lalat, tungau, cicak, rayap, ulat, binatang,
-      pencurian, maling, cctv, safety, cockroach, cockroaches, rat, mice, bug, bedbug, bed bug, ant,
-      mosquito, mosquitoes, insect, theft
+      pencurian, maling, cctv, safety, cockroach, cockroaches, rat, bug, bedbug, bed bug, ant,
+      mosquito, mosquitoes, insect, theft, protokol kesehatan, prokes
     opinions: >
       kecoa, tikus, kutu, semut, nyamuk, serangga, lalat, tungau, cicak, rayap, ulat, binatang, aman,
       bahaya, berbahaya, dicuri, kehilangan, safe, unsafe, dangerous, stolen, cockroach, cockroaches,
@@ -205,7 +207,7 @@ categories:
       hiburan, musik, aktivitas, kegiatan, shuttle, antar jemput, ruang pertemuan, ruang seminar, ruangan rapat,
       pool, swimming, parking, elevator, stair, lobby, corridor, hallway, garden, ground, massage, jacuzzi,
       hall, club, kitchen, infrastructure, ruang tunggu, ball room, zoo, minizoo, suhu kolam, sound sistem,
-      entertainment, music, band, activity, activities, sound system
+      entertainment, music, band, activity, activities, sound system, mice, banquet, pijatan
 
   location:
     label: {en: Location, id: Lokasi}
@@ -252,10 +254,13 @@ categories:
 # for up to four words.
 alerts:
   kinds:
+    # Alone, "mice" is nearly always MICE, the meetings trade.
     pests: >
       kecoa, kecoak, coro, tikus, kutu, tungau, tumbila, semut, serangga, rayap, ulat, belatung, lalat,
-      nyamuk, kelabang, lipan, cockroach, cockroaches, roach, roaches, rat, mice, bedbug, bed bug, bug,
-      ant, flea, maggot, insect, mosquito, mosquitoes
+      nyamuk, kelabang, lipan, cockroach, cockroaches, roach, roaches, rat, bedbug, bed bug, bug,
+      ant, flea, maggot, insect, mosquito, mosquitoes,
+      saw/seen/found/heard/spotted ... mice/mouse, there is/are/was/were ... mice/mouse,
+      mice/mouse running/ran/dropping/infestation, infested with mice, full of mice
     theft: >
       dicuri, tercuri, kecurian, pencurian, pencuri, mencuri, maling, kemalingan, dimaling, dicopet,
       dirampok, dibobol, stolen, stole, theft, thief, thieves, robbed,
