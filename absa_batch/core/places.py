@@ -1,4 +1,7 @@
-"""Files and folders that are either local or on S3."""
+"""Files and folders that are either local or on S3.
+
+Listing and reading a local folder do without Arrow, whose import is a fifth of a small query.
+"""
 
 import os
 from collections.abc import Iterator
@@ -6,11 +9,13 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path, PurePosixPath
+from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
-from pyarrow import fs
-
 from absa_batch.core.errors import RequestError, RetryableError, first_line
+
+if TYPE_CHECKING:
+    from pyarrow import fs
 
 _S3 = "s3://"
 
@@ -21,7 +26,9 @@ def s3_endpoint() -> str | None:
 
 
 @cache
-def _s3(endpoint: str | None, region: str | None) -> fs.S3FileSystem:
+def _s3(endpoint: str | None, region: str | None) -> "fs.S3FileSystem":
+    from pyarrow import fs
+
     return fs.S3FileSystem(endpoint_override=endpoint, region=region)
 
 
@@ -56,8 +63,10 @@ class Place:
         return PurePosixPath(self.path).name
 
     @property
-    def filesystem(self) -> fs.FileSystem:
+    def filesystem(self) -> "fs.FileSystem":
         """The Arrow filesystem that `path` belongs to."""
+        from pyarrow import fs
+
         if self.on_s3:
             return _s3(s3_endpoint(), os.environ.get("AWS_REGION") or os.environ.get("AWS_DEFAULT_REGION"))
         return fs.LocalFileSystem()
@@ -80,25 +89,35 @@ class Place:
             lasting = isinstance(error, PermissionError | NotADirectoryError) or "ACCESS_DENIED" in str(error)
             raise (RequestError if lasting else RetryableError)(f"Cannot write {self}: {first_line(error)}") from error
 
-    def info(self) -> fs.FileInfo:
+    def info(self) -> "fs.FileInfo":
         """Its type and size."""
         with self.reading():
             return self.filesystem.get_file_info(self.path)
 
     def exists(self) -> bool:
         """Whether anything is there."""
-        return bool(self.info().type != fs.FileType.NotFound)
+        return bool(self.info().type.name != "NotFound")
 
     def files(self, *, recursive: bool = False) -> list["Place"]:
         """The files in this folder, if it exists."""
+        paths = []
         with self.reading():
-            found = self.filesystem.get_file_info(fs.FileSelector(self.path, True, recursive))
-        return [Place(path, self.on_s3) for path in sorted(info.path for info in found if info.is_file)]
+            if self.on_s3 or recursive:
+                from pyarrow.fs import FileSelector
+
+                found = self.filesystem.get_file_info(FileSelector(self.path, True, recursive))
+                paths = [info.path for info in found if info.is_file]
+            elif Path(self.path).exists():
+                paths = [path.as_posix() for path in Path(self.path).iterdir() if path.is_file()]
+        return [Place(path, self.on_s3) for path in sorted(paths)]
 
     def read_bytes(self) -> bytes:
         """The whole file."""
-        with self.reading(), self.filesystem.open_input_stream(self.path, compression=None) as stream:
-            return bytes(stream.read())
+        with self.reading():
+            if not self.on_s3:
+                return Path(self.path).read_bytes()
+            with self.filesystem.open_input_stream(self.path, compression=None) as stream:
+                return bytes(stream.read())
 
     def write_bytes(self, data: bytes) -> None:
         """Write a file that appears whole or not at all, and is on disk when this returns."""
@@ -121,7 +140,7 @@ class Place:
     def delete(self) -> None:
         """Remove this file, or this folder with all in it, if it exists."""
         with self.writing(), suppress(FileNotFoundError):
-            if self.info().type == fs.FileType.Directory:
+            if self.info().type.name == "Directory":
                 self.filesystem.delete_dir(self.path)
             else:
                 self.filesystem.delete_file(self.path)

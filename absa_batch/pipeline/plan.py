@@ -21,9 +21,9 @@ from absa_batch.ingest.cells import Dump
 from absa_batch.ingest.columns import sql_name
 from absa_batch.ingest.options import DumpOptions
 from absa_batch.ingest.reviews import read_reviews
+from absa_batch.store.files import parquet_bytes
 from absa_batch.store.runs import InputReport, RunReport
 from absa_batch.store.schema import FORGOTTEN, SCHEMA, SCORED, TRIPLET
-from absa_batch.store.table import parquet_bytes
 
 log = logging.getLogger(__name__)
 

@@ -15,8 +15,9 @@ from absa_batch.core.errors import AbsaError, RequestError, RetryableError, firs
 from absa_batch.core.places import Place
 from absa_batch.pipeline.plan import Shard
 from absa_batch.pipeline.scorer import Job, ModelSpec, Sandbox, Verdict, judge
+from absa_batch.store.files import write_data_file
 from absa_batch.store.schema import SCORED, TRIPLET
-from absa_batch.store.table import DataFile, write_data_file
+from absa_batch.store.table import DataFile
 
 log = logging.getLogger(__name__)
 

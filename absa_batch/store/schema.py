@@ -5,8 +5,6 @@ Rows are only ever added, except by `forget`. The row with a review's highest re
 
 import pyarrow as pa
 
-FORMAT_VERSION = 1
-
 TRIPLET = pa.struct(
     [
         ("aspect", pa.string()),

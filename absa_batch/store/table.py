@@ -6,15 +6,12 @@ import logging
 import os
 import tempfile
 import time
-import uuid
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
 import duckdb
-import pyarrow as pa
-import pyarrow.parquet as pq
 from deltalake import CommitProperties, DeltaTable, Transaction
 from deltalake.exceptions import CommitFailedError, DeltaError
 from deltalake.transaction import AddAction
@@ -22,10 +19,11 @@ from deltalake.transaction import AddAction
 from absa_batch.core.database import file_list
 from absa_batch.core.errors import RequestError, RetryableError, first_line
 from absa_batch.core.places import Place, s3_endpoint
-from absa_batch.store.schema import FORMAT_VERSION, SCHEMA
 
 log = logging.getLogger(__name__)
 
+FORMAT_VERSION = 1
+"""Of the layout, and of the columns in `schema.py`."""
 STAGING = "_staging"
 
 _VERSION_KEY = "absa_batch.format_version"
@@ -43,20 +41,6 @@ class DataFile(NamedTuple):
     name: str
     num_bytes: int
     num_rows: int
-
-
-def parquet_bytes(rows: pa.Table) -> bytes:
-    """Rows in the form that the store keeps them."""
-    sink = pa.BufferOutputStream()
-    pq.write_table(rows, sink, compression="zstd")
-    return bytes(sink.getvalue())
-
-
-def write_data_file(store: Place, rows: pa.Table) -> DataFile:
-    """Write rows under a new name. Any process that can reach the store may call this."""
-    name, data = f"part-{uuid.uuid4().hex}.parquet", parquet_bytes(rows.select(SCHEMA.names).cast(SCHEMA))
-    (store / name).write_bytes(data)
-    return DataFile(name, len(data), len(rows))
 
 
 def _storage_options(place: Place) -> dict[str, str] | None:
@@ -123,6 +107,8 @@ class Store:
     def delta(self) -> DeltaTable:
         """The Delta table, which is created on first use."""
         if self._table is None:
+            from absa_batch.store.schema import SCHEMA
+
             with self.committing():
                 self._table = DeltaTable.create(
                     _address(self.place),
@@ -147,6 +133,8 @@ class Store:
         if files := self.data_files():
             rows = f"read_parquet({file_list(db, files)}, hive_partitioning = false)"
         else:
+            from absa_batch.store.schema import SCHEMA  # It imports Arrow, which no other query needs.
+
             db.from_arrow(SCHEMA.empty_table()).create("staging.no_revisions")
             rows = "staging.no_revisions"
         until = "" if as_of_run is None else f"where run_id <= {as_of_run:d}"

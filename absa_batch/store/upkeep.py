@@ -8,8 +8,9 @@ from deltalake import WriterProperties
 from absa_batch.core.database import open_database, quote
 from absa_batch.core.errors import RequestError
 from absa_batch.core.places import Place
+from absa_batch.store.files import write_data_file
 from absa_batch.store.schema import FORGOTTEN, SCHEMA
-from absa_batch.store.table import Store, write_data_file
+from absa_batch.store.table import Store
 
 _TARGET_FILE_BYTES = 64 << 20
 _KEEP_REPLACED_HOURS = 7 * 24

@@ -5,9 +5,10 @@ from datetime import UTC, date, datetime
 import pyarrow as pa
 
 from absa_batch.core.places import Place
+from absa_batch.store.files import write_data_file
 from absa_batch.store.runs import RunReport, save_report
 from absa_batch.store.schema import SCHEMA
-from absa_batch.store.table import Store, write_data_file
+from absa_batch.store.table import Store
 
 # The others are names that the views also use inside.
 KEPT = ["city", "segment", "period", "kind", "words", "place", "rank", "phrase", "word", "mark", "id", "rules"]

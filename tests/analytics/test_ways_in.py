@@ -89,6 +89,14 @@ def test_an_export_for_one_hotel_holds_no_other(cli, store, tmp_path):
     assert len(pq.read_table(tmp_path / "x" / "reviews.parquet")) == 1
 
 
+def test_a_query_on_a_local_store_starts_without_arrow(store):
+    code = (
+        "import sys; from absa_batch.cli.main import run;"
+        f"sys.exit(run(['sql', 'from hotel_aspects', '--store', {str(store)!r}]) or 'pyarrow' in sys.modules)"
+    )
+    assert subprocess.run([sys.executable, "-c", code], timeout=120, check=False).returncode == 0
+
+
 def test_no_way_in_needs_torch_or_ray_or_waits_for_a_writer(store, tmp_path):
     commands = [["sql", "from hotel_aspects"], ["export", "--out", "x.xlsx"], ["report", "--out", "x.html"]]
     code = (
