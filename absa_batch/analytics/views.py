@@ -72,13 +72,14 @@ def _placeholders(taxonomy: Taxonomy, lookups: Lookups, kept: list[str]) -> dict
         f"{{'kind': {quote(kind)}, 'words': regexp_extract(affirmed, {quote(pattern)})}}"
         for kind, pattern in taxonomy.alerts.patterns().items()
     )
+    phrases = (term for terms in lookups.aspects.values() for term in terms if " " in term)
     # Names of kept columns hold only letters, digits and underscores.
     return {
         **{
             kind: quote(rf"\b(?:{'|'.join(sorted(terms, key=len, reverse=True)) or '$x'})\b")
             for kind, terms in lookups.aspects.items()
         },
-        "aspect_phrases": f"[{_listed(term for terms in lookups.aspects.values() for term in terms if ' ' in term)}]",
+        "aspect_phrases": quote(f"^(?:{'|'.join(phrases)})$"),
         "kept": " ".join(f'extra[{quote(column)}] as "{column}",' for column in kept),
         "kept_list": f"[{_listed(kept)}]",
         "categories": f"({_listed(taxonomy.categories)})",

@@ -20,7 +20,7 @@ create macro taxonomy.bare_words(phrase) as string_split(
 
 -- The term that decides a standardised aspect of several words, if any.
 create macro taxonomy.deciding_term(standard) as coalesce(
-    if(list_contains({aspect_phrases}, standard), standard, null),
+    if(regexp_matches(standard, {aspect_phrases}), standard, null),
     regexp_extract_all(standard, {leading_aspects})[1],
     regexp_extract_all(standard, {aspects})[1],
     regexp_extract_all(standard, {broad_aspects})[1],
