@@ -1,6 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
+# Few of the installed modules are ever imported, so each is compiled on first use, and that must be kept.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: demo test lock
 
 demo: .venv/.plain
@@ -29,5 +32,5 @@ $(BIN)/pip:
 	touch $@
 
 .venv/.dev: pyproject.toml constraints.txt | $(BIN)/pip
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[train,bench,dev]'
+	$(BIN)/pip install --quiet --no-compile --constraint constraints.txt --editable '.[train,bench,dev]'
 	touch $@ .venv/.plain
