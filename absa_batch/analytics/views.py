@@ -2,7 +2,6 @@
 
 import os
 import re
-from collections.abc import Iterable
 from importlib.resources import files
 from pathlib import Path
 
@@ -10,7 +9,7 @@ import duckdb
 import msgspec
 
 from absa_batch.analytics.taxonomy import Lookups, Taxonomy, load_taxonomy
-from absa_batch.core.database import file_list, open_database, quote
+from absa_batch.core.database import file_list, open_database, quote, quote_all
 from absa_batch.core.errors import RequestError
 from absa_batch.core.places import Place
 from absa_batch.store.runs import recent_reports, report_files
@@ -38,13 +37,9 @@ def _types(columns: str) -> dict[str, str]:
     return dict(map(str.split, columns.split(",")))
 
 
-def _listed(texts: Iterable[str]) -> str:
-    return ", ".join(map(quote, texts))
-
-
 def _add_taxonomy(db: duckdb.DuckDBPyConnection, taxonomy: Taxonomy, lookups: Lookups) -> None:
     db.execute("create schema taxonomy")
-    db.execute(f"create type taxonomy.category as enum ({_listed(sorted(taxonomy.categories))})")
+    db.execute(f"create type taxonomy.category as enum ({quote_all(sorted(taxonomy.categories))})")
     for name, (columns, rows) in lookups.tables().items():
         db.execute(f"create table {name} ({columns})")
         if rows:
@@ -81,8 +76,8 @@ def _placeholders(taxonomy: Taxonomy, lookups: Lookups, kept: list[str]) -> dict
         },
         "aspect_phrases": quote(f"^(?:{'|'.join(phrases)})$"),
         "kept": " ".join(f'extra[{quote(column)}] as "{column}",' for column in kept),
-        "kept_list": f"[{_listed(kept)}]",
-        "categories": f"({_listed(taxonomy.categories)})",
+        "kept_list": f"[{quote_all(kept)}]",
+        "categories": f"({quote_all(taxonomy.categories)})",
         "any_alert": quote(taxonomy.alerts.any_pattern()),
         "denied_alert": quote(taxonomy.alerts.denied_pattern()),
         "alerts": f"[{', '.join(found)}]",

@@ -21,6 +21,11 @@ def quote(text: str) -> str:
     return "'" + text.replace("'", "''") + "'"
 
 
+def quote_all(texts: Iterable[str]) -> str:
+    """String literals with commas between them."""
+    return ", ".join(map(quote, texts))
+
+
 def _register_s3(db: duckdb.DuckDBPyConnection, place: Place) -> None:
     """Lend DuckDB Arrow's S3 client. Its own is an extension that it would have to download."""
     from fsspec.implementations.arrow import ArrowFSWrapper
@@ -45,4 +50,4 @@ def file_list(db: duckdb.DuckDBPyConnection, files: Iterable[Place]) -> str:
         if not db.filesystem_is_registered(_S3_PROTOCOL):
             _register_s3(db, file)
         addresses.append(f"{_S3_PROTOCOL}://{file.path}")
-    return f"[{', '.join(map(quote, addresses))}]"
+    return f"[{quote_all(addresses)}]"

@@ -51,9 +51,9 @@ def excerpt(text: str, spans: Sequence[tuple[int, int]], context: int) -> list[s
     return pieces
 
 
-def _cache(db: DuckDBPyConnection, view: str, where: str = "true") -> None:
+def _cache(db: DuckDBPyConnection, view: str) -> None:
     """Many queries read this view, so a table takes its place."""
-    db.execute(f"create table {view}_rows as from {view} where {where}")
+    db.execute(f"create table {view}_rows as from {view}")
     db.execute(f"create or replace view {view} as from {view}_rows")
 
 
