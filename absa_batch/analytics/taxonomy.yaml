@@ -36,7 +36,7 @@ categories:
     aspects: >
       kasur, tempat tidur, ranjang, bantal, guling, selimut, seprai, sarung, handuk, linen, matras,
       dipan, bed, bedcover, bedsheet, springbed, extrabed, bedding, mattress, pillow, blanket, duvet,
-      sheet, towel, keset, lap kaki, kain, topper, bath towel, bath mat, cover bed
+      sheet, towel, keset, lap kaki, kain, topper, bath towel, bath mat, cover bed, perlengkapan tidur
 
   amenities:
     label: {en: Amenities, id: Perlengkapan tamu}
@@ -50,7 +50,8 @@ categories:
       mineral water, drinking water, minum, aqua, galon, kelengkapan, coklat, makanan kompliment, kit, sisir,
       air kemasan, alas kaki, pouch, compliment, mineral, pernak pernik, mukena, sanitizer, pengering rambut,
       shower gel, shower cap, kulkas, lemari es, lemari pendingin, fridge, refrigerator, minibar, mini bar,
-      gantungan, hanger, tempat handuk, tempat sampah, tong sampah, bak sampah, bin, asbak, cangkir
+      gantungan, hanger, tempat handuk, tempat sampah, tong sampah, bak sampah, bin, asbak, cangkir,
+      bathroom set, shower kit, bath kit
 
   # This stands before cleanliness, so that a pest counts here first and there second.
   safety:
@@ -81,7 +82,8 @@ categories:
       menjijikkan, rambut, pasir, kecoa, tikus, semut, lalat, serangga, clean, cleaned, dirty, filthy, dusty,
       stain, stained, spotless, moldy, mouldy, hygienic, unclean, disgusting, cleanliness,
       berdaki, karatan, berkarat, membersihkan, berpasir, puntung, kumel, kucel, kerak, menguning, menghitam,
-      dikuras, disikat, divakum, cockroach, cockroaches, iler, sawang, flek, belepotan, ngeres
+      dikuras, disikat, divakum, cockroach, cockroaches, iler, sawang, flek, belepotan, ngeres,
+      terkotor, sebersih, menjamur
     adds: true
     adds_except: [tv]  # There, "bersih" means a clear picture.
 
@@ -308,12 +310,12 @@ spellings:
   pelayanan: playanan, plyanan, pelanan, playann, plynan, pelanyanan, pelayananan, pelayanana, palayanan, pekayanan
   fasilitas: pasilitas, fasilitias, vasilitas
   karyawan: kariawan, kariyawan
-  sarapan: serapan
+  sarapan: serapan, srpan, srpn
   sekuriti: sekurity, securiti, skurity, sikuriti
   manajemen: managemen
   amenities: aminities
-  gorden: gordyn
-  telepon: telp, tlp, telfon, telpon
+  gorden: gordyn, horden, hordeng, hodreng
+  telepon: telp, tlp, telfon, telpon, telefon
   stop kontak: stopkontak
   air panas: airpanas
   lift: lif
@@ -326,7 +328,7 @@ spellings:
   kloset: closet, closed, klosed
   keran: kran
   suasana: suasanya
-  wastafel: westafel, washtafel
+  wastafel: westafel, washtafel, washtafle, wastapel
   bathtub: bathtube, bathup, bathub, bathtup
   tv: tivi, tipi, ditv
   televisi: telivisi, ditelevisi
@@ -344,6 +346,7 @@ spellings:
   pengap: pengep
   semua: smua
   hangat: anget
+  panas: pnas, pns
   dekat: deket, dkt
   breakfast: bf, bfast, breakfest, brekfast, breakfeast
   remote: remot
