@@ -12,7 +12,7 @@ demo: .venv/.plain
 	$(BIN)/absa-batch sql --file examples/hotel-table.sql --store demo/store
 	$(BIN)/absa-batch report --store demo/store --out demo/report.html
 
-# The tests that start Ray are one group, so that only one Ray runs at a time.
+# The tests that run `ray start` are one group, since some of its ports are fixed.
 test: .venv/.dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .

@@ -23,7 +23,7 @@ from absa_batch.pipeline.settings import ScoreSettings
 from benchmarks.crashes import running
 from tests.support import ROOT, SAMPLE, TEXTS, sabotage, spawn, write_reviews
 
-pytestmark = pytest.mark.xdist_group("ray")
+pytestmark = pytest.mark.xdist_group("cluster")
 
 BIN = Path(sys.executable).parent
 

@@ -21,7 +21,6 @@ def clean(tmp_path_factory):
     return dump, crashes.clean_run(dump, folder / "store"), crashes.contents(folder / "store")
 
 
-@pytest.mark.xdist_group("ray")
 @pytest.mark.parametrize(("victim", "workers", "seed"), [("driver", 0, 1), ("driver", 2, 2), ("worker", 2, 3)])
 def test_a_killed_run_ends_equal_to_a_clean_one(clean, store, victim, workers, seed):
     dump, duration, expected = clean
@@ -30,7 +29,6 @@ def test_a_killed_run_ends_equal_to_a_clean_one(clean, store, victim, workers, s
     assert crashes.contents(store) == expected
 
 
-@pytest.mark.xdist_group("ray")
 def test_a_row_that_kills_every_worker_is_rejected_alone(query, store, tmp_path):
     dump = write_reviews(tmp_path / "dump.parquet", 40, {17: "Kamar RACUN"})
     run = spawn("score", dump, "--store", store, "--workers", 1, env=sabotage(tmp_path / "site", KILL))
@@ -70,7 +68,6 @@ def test_a_stall_times_out(query, store, tmp_path):
     assert (run.returncode, query("select outcome, unfinished from runs")) == (75, [("failed", 9)])
 
 
-@pytest.mark.xdist_group("ray")
 def test_sigterm_keeps_what_is_finished_and_stops_the_workers(score, query, store, tmp_path):
     import psutil
 

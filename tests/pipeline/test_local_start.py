@@ -10,8 +10,6 @@ import pytest
 
 from tests.support import SAMPLE
 
-pytestmark = pytest.mark.xdist_group("ray")
-
 ISOLATED = ["unshare", "--net", "--map-root-user", "sh", "-c", 'ip link set lo up && exec "$@"', "-"]
 
 

@@ -163,7 +163,6 @@ def test_a_wrong_recipe_is_refused(cli, tmp_path, change, message):
     assert (code, message in err) == (2, True)
 
 
-@pytest.mark.xdist_group("ray")
 def test_two_workers_survive_a_kill_stay_on_loopback_and_end_as_one_worker_does(cli, tmp_path):
     recipe = write_recipe(tmp_path, schedule={"epochs": 8, "batch_size": 5, "accumulation": 2, "precision": "fp32"})
     command = [Path(sys.executable).with_name("absa-batch"), "train", recipe, "--out", tmp_path / "two", "--workers=2"]

@@ -118,7 +118,6 @@ def test_score_stores_the_probability_and_fills_it_in_for_stored_reviews(cli, sc
     assert query("select count(distinct classifier), count(classifier) from reviews") == [(1, 3)]
 
 
-@pytest.mark.xdist_group("ray")
 def test_actors_run_the_classifier(query, dump, store, trained):
     rows = [(i, "a", "kamar buruk" if i % 2 else "kamar bagus") for i in range(40)]
     job = spawn(
@@ -134,7 +133,6 @@ def test_actors_run_the_classifier(query, dump, store, trained):
     assert query("select reviews, positive from hotel_sentiment") == [(40, 20)]
 
 
-@pytest.mark.xdist_group("ray")
 def test_the_search_runs_on_ray_tune_and_saves_its_best_recipe(folder, tmp_path):
     job = spawn(*command(folder), tmp_path / "out", "--search", 3, "--set", "schedule.epochs=1")
     _, err = job.communicate()
