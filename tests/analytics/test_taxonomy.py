@@ -1,5 +1,6 @@
 import json
 import random
+import re
 from itertools import product
 
 import pytest
@@ -118,6 +119,14 @@ def test_triplets_stream_past_the_taxonomy_however_few_duckdb_expects(stored):
     db = stored([review("h", "kamar|kotor|-")])
     [(_, plan)] = db.sql("explain (format json) select category from triplets").fetchall()
     assert ('"LEFT"' in plan, '"RIGHT"' in plan) == (True, False)
+
+
+@pytest.mark.parametrize("view", ["triplets", "review_categories"])
+@pytest.mark.parametrize("condition", ["hotel_id = 'h'", "review_date >= '2026-03-01'"])
+def test_a_filter_on_the_hotel_or_the_date_reaches_the_files(stored, view, condition):
+    db = stored([review("h", "kamar|kotor|-"), review("g", "kamar|kotor|-", day="2026-01-10")])
+    [(_, plan)] = db.sql(f"explain (format json) select category from {view} where {condition}").fetchall()
+    assert re.search(rf'"Filters": (\[[^\]]*|.*){condition.split()[0]}', plan)
 
 
 def test_an_aspect_of_any_length_is_decided_as_the_manual_says(stored):

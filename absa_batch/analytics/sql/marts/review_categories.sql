@@ -3,8 +3,9 @@ create view review_categories as
 select
     any_value(review_key) as review_key,
     hotel_id,
-    -- As aggregates, these cost nothing in a query that does not use them.
-    any_value(columns(['review_id', 'review_date', 'date_precision', 'rating'] || {kept_list})) as "\0",
+    any_value(review_id) as review_id,
+    review_date,
+    any_value(columns(['date_precision', 'rating'] || {kept_list})) as "\0",
     mentions.category::varchar as category,
     max(if(triplet_sentiment = 'positive', confidence, null)) as praise_confidence,
     max(if(triplet_sentiment = 'negative', confidence, null)) as complaint_confidence,
@@ -17,5 +18,6 @@ select
 from (
     select * rename (sentiment as triplet_sentiment), hash(review_key) as short_key from staging.mentions
 ) as mentions
--- Eight bytes tell one hotel's reviews apart, and make the groups smaller.
-group by short_key, hotel_id, mentions.category;
+-- Eight bytes tell one hotel's reviews apart, and make the groups smaller. A filter on the hotel or the
+-- date reaches the files. The other columns are aggregates, which cost nothing unless they are used.
+group by short_key, hotel_id, review_date, mentions.category;
