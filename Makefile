@@ -1,4 +1,4 @@
-PYTHON ?= python3
+PYTHON ?= python$(file <.python-version)
 BIN := .venv/bin
 
 # Few of the installed modules are ever imported, so each is compiled on first use, and that must be kept.
@@ -22,15 +22,18 @@ test: .venv/.dev
 
 # Pins what is installed now. A "+cpu" suffix is dropped, so that any build of torch will do.
 lock: .venv/.dev
-	$(BIN)/pip freeze --exclude-editable | sed 's/+cpu$$//' | grep -viE '^(nvidia-|cuda-|triton)' > constraints.txt
+	$(BIN)/pip freeze --exclude-editable | sed 's/+cpu$$//' | grep -viE '^(nvidia-|cuda-|triton|gensim)' > constraints.txt
 
-$(BIN)/pip:
-	$(PYTHON) -m venv .venv
+$(BIN)/pip: .python-version
+	$(PYTHON) -m venv --clear .venv
 
-.venv/.plain: pyproject.toml constraints.txt | $(BIN)/pip
+.venv/.plain: pyproject.toml constraints.txt $(BIN)/pip
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable .
 	touch $@
 
-.venv/.dev: pyproject.toml constraints.txt | $(BIN)/pip
-	$(BIN)/pip install --quiet --no-compile --constraint constraints.txt --editable '.[train,bench,dev]'
+# uv unpacks torch's gigabytes in under half of pip's time. The tests' gensim need not be optimised.
+.venv/.dev: pyproject.toml constraints.txt $(BIN)/pip
+	$(BIN)/pip install --quiet --constraint constraints.txt uv
+	$(BIN)/uv pip install --quiet --python $(BIN)/python --constraint constraints.txt --editable '.[train,bench,dev]'
+	CFLAGS=-O0 CXXFLAGS=-O0 scripts/install-gensim $(BIN)/python
 	touch $@ .venv/.plain

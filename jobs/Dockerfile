@@ -1,7 +1,10 @@
 # From the root of the checkout: docker build -f jobs/Dockerfile -t absa-batch .
-FROM rayproject/ray:2.61.0-py311-gpu
+# The image has the compiler that pycld2 needs, and torch's wheel brings CUDA.
+FROM python:3.14
+RUN useradd --create-home ray
 WORKDIR /home/ray/absa-batch
 COPY --chown=ray pyproject.toml constraints.txt README.md ./
 COPY --chown=ray absa_batch absa_batch
 COPY --chown=ray jobs jobs
-RUN pip install --no-cache-dir --constraint constraints.txt '.[train]'
+RUN pip install --no-cache-dir --constraint constraints.txt '.[train]' && chown ray .
+USER ray

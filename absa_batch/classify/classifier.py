@@ -1,6 +1,7 @@
 """Texts in, the chance that each is positive out."""
 
 from collections.abc import Iterable
+from itertools import batched
 from pathlib import Path
 
 import torch
@@ -23,7 +24,7 @@ class Classifier:
         self._design, self._encoder, self._head = design, encoder.eval(), head.eval()
 
     @classmethod
-    def load(cls, classifier: str | Path | SavedClassifier, *, device: str | None = None) -> "Classifier":
+    def load(cls, classifier: str | Path | SavedClassifier, *, device: str | None = None) -> Classifier:
         """Load what `absa-batch train-classifier` wrote. `device` is "cpu" or "cuda"."""
         target = choose_ops(device, "fp32").device
         folder, design = classifier if isinstance(classifier, SavedClassifier) else SavedClassifier.find(classifier)
@@ -42,8 +43,7 @@ class Classifier:
             prepared = [preprocess(text, self._design.stop_words) for text in chunk]
             found: dict[str, float] = {}
             ordered = sorted(set(prepared), key=lambda text: (len(text), text))
-            for start in range(0, len(ordered), _TEXTS_AT_ONCE):
-                batch = ordered[start : start + _TEXTS_AT_ONCE]
+            for batch in batched(ordered, _TEXTS_AT_ONCE, strict=False):
                 found.update(zip(batch, self._head.chances(self._encoder(batch)), strict=True))
             chances += [found[text] for text in prepared]
         return chances

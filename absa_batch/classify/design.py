@@ -64,7 +64,7 @@ class SavedClassifier(NamedTuple):
     design: Design
 
     @classmethod
-    def find(cls, name: str | Path) -> "SavedClassifier":
+    def find(cls, name: str | Path) -> SavedClassifier:
         """Open a folder, an `s3://` address or a hub name."""
         folder = model_folder(name)
         with reading_checkpoint(name):

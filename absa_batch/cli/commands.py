@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 
-def _settings(args: Namespace) -> "ScoreSettings":
+def _settings(args: Namespace) -> ScoreSettings:
     from absa_batch.pipeline.settings import ScoreSettings
 
     base = load_settings(args.config, ScoreSettings) if args.config else ScoreSettings()
@@ -36,19 +36,19 @@ def _settings(args: Namespace) -> "ScoreSettings":
         raise RequestError(f"Wrong option: {error}") from error
 
 
-def _tell(report: "RunReport", args: Namespace) -> None:
+def _tell(report: RunReport, args: Namespace) -> None:
     for warning in report.warnings:
         log.warning("Warning: %s.", warning)
     print(msgspec.json.encode(report).decode() if args.json else report.summary())
 
 
-def _connect(args: Namespace) -> "DuckDBPyConnection":
+def _connect(args: Namespace) -> DuckDBPyConnection:
     from absa_batch.analytics.views import connect
 
     return connect(args.store, taxonomy=args.taxonomy, as_of_run=args.as_of_run)
 
 
-def _extractor(args: Namespace) -> "Extractor":
+def _extractor(args: Namespace) -> Extractor:
     from absa_batch.extract.extractor import Extractor
 
     return Extractor.load(args.model, device=args.device, precision=args.precision, model_format=args.model_format)

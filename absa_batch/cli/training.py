@@ -7,13 +7,13 @@ from argparse import Namespace
 import msgspec
 import msgspec.yaml
 
-from absa_batch.core.errors import RequestError, first_line, require_training_extra
-from absa_batch.core.settings import S, load_settings, override
+from absa_batch.core.errors import RequestError, first_line, require_gensim, require_training_extra
+from absa_batch.core.settings import Settings, load_settings, override
 
 log = logging.getLogger(__name__)
 
 
-def _recipe(args: Namespace, kind: type[S]) -> S:
+def _recipe[S: Settings](args: Namespace, kind: type[S]) -> S:
     changes = {"encoder": args.encoder} if getattr(args, "encoder", None) else {}
     changes |= {f"table.columns.{field}": name for field, name in getattr(args, "column", None) or []}
     for name, value in args.set or []:
@@ -77,6 +77,8 @@ def train_classifier(args: Namespace) -> None:
     from absa_batch.train.polarity.reviews import read_polarity
 
     recipe = _recipe(args, ClassifierRecipe)
+    if recipe.balance == "embedding":
+        require_gensim()
     reviews = read_polarity(args.labelled, recipe)
     if args.search is not None:
         recipe = search.search(recipe, reviews, args.out, args.search)
@@ -92,6 +94,8 @@ def compare_classifiers(args: Namespace) -> None:
 
     recipe = _recipe(args, ClassifierRecipe)
     options = {"fits": args.fits, "methods": args.method or METHODS, "positive_share": args.positive_share}
+    if "embedding" in options["methods"]:
+        require_gensim()
     for line in experiment(recipe, read_polarity(args.labelled, recipe), args.out, **options):
         print(line, flush=True)
     log.info("Wrote table.md and curves.png in %s.", args.out)

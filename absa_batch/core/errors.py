@@ -34,6 +34,12 @@ def first_line(error: BaseException) -> str:
 
 def require_training_extra() -> None:
     """Say at once, and not after an hour of training, that the plain install lacks a library."""
-    for module in ("gensim", "matplotlib", "optuna", "sklearn", "stopwordsiso", "tensorboard"):
+    for module in ("matplotlib", "optuna", "sklearn", "stopwordsiso", "tensorboard"):
         if not find_spec(module):
             raise RequestError(f"Training needs {module}. Run: pip install 'absa-batch[train]'")
+
+
+def require_gensim() -> None:
+    """Likewise for the one library that no extra can install."""
+    if not find_spec("gensim"):
+        raise RequestError("The embedding method needs gensim. In the checkout, run: scripts/install-gensim")

@@ -19,7 +19,7 @@ class Score(NamedTuple):
     f1: float
 
     @classmethod
-    def of(cls, num_right: int, num_gold: int, num_predicted: int) -> "Score":
+    def of(cls, num_right: int, num_gold: int, num_predicted: int) -> Score:
         """From counts of tuples."""
         return cls(
             precision=100 * num_right / max(num_predicted, 1),

@@ -26,7 +26,7 @@ def s3_endpoint() -> str | None:
 
 
 @cache
-def _s3(endpoint: str | None, region: str | None) -> "fs.S3FileSystem":
+def _s3(endpoint: str | None, region: str | None) -> fs.S3FileSystem:
     from pyarrow import fs
 
     return fs.S3FileSystem(endpoint_override=endpoint, region=region)
@@ -40,7 +40,7 @@ class Place:
     on_s3: bool = False
 
     @classmethod
-    def of(cls, address: str | os.PathLike[str]) -> "Place":
+    def of(cls, address: str | os.PathLike[str]) -> Place:
         """Read a path or an `s3://` address."""
         address = os.fspath(address)
         if "://" not in address:
@@ -54,7 +54,7 @@ class Place:
     def __str__(self) -> str:
         return _S3 + self.path if self.on_s3 else self.path
 
-    def __truediv__(self, name: str) -> "Place":
+    def __truediv__(self, name: str) -> Place:
         return Place(f"{self.path.rstrip('/')}/{name}", self.on_s3)
 
     @property
@@ -63,7 +63,7 @@ class Place:
         return PurePosixPath(self.path).name
 
     @property
-    def filesystem(self) -> "fs.FileSystem":
+    def filesystem(self) -> fs.FileSystem:
         """The Arrow filesystem that `path` belongs to."""
         from pyarrow import fs
 
@@ -89,7 +89,7 @@ class Place:
             lasting = isinstance(error, PermissionError | NotADirectoryError) or "ACCESS_DENIED" in str(error)
             raise (RequestError if lasting else RetryableError)(f"Cannot write {self}: {first_line(error)}") from error
 
-    def info(self) -> "fs.FileInfo":
+    def info(self) -> fs.FileInfo:
         """Its type and size."""
         with self.reading():
             return self.filesystem.get_file_info(self.path)
@@ -98,7 +98,7 @@ class Place:
         """Whether anything is there."""
         return bool(self.info().type.name != "NotFound")
 
-    def files(self, *, recursive: bool = False) -> list["Place"]:
+    def files(self, *, recursive: bool = False) -> list[Place]:
         """The files in this folder, if it exists."""
         paths = []
         with self.reading():

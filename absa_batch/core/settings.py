@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from functools import reduce
 from operator import getitem
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 
 import msgspec
 import msgspec.yaml
@@ -19,10 +19,7 @@ class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """Base of all settings: an unknown key or a wrong type is refused."""
 
 
-S = TypeVar("S", bound=Settings)
-
-
-def load_settings(path: Path, kind: type[S]) -> S:
+def load_settings[S: Settings](path: Path, kind: type[S]) -> S:
     """Read a YAML or JSON file as `kind`."""
     try:
         return msgspec.yaml.decode(path.read_bytes(), type=kind, strict=False)
@@ -30,7 +27,7 @@ def load_settings(path: Path, kind: type[S]) -> S:
         raise RequestError(f"Cannot use {path}: {first_line(error)}") from error
 
 
-def override(settings: S, changes: Mapping[str, Any]) -> S:
+def override[S: Settings](settings: S, changes: Mapping[str, Any]) -> S:
     """The settings with some replaced. A dotted name, such as `schedule.epochs`, reaches inside one."""
     values = msgspec.to_builtins(settings)
     try:

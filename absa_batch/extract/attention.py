@@ -49,7 +49,7 @@ def all_to_all(num_heads: int, head_width: int) -> Callable[..., Floats]:
     width, lanes = num_heads * head_width, math.gcd(16, head_width)
 
     def all_to_all(qkv_TD: Floats, count_G: Ints, bias_TH: Floats) -> Floats:
-        stride, reach, room = 3 * width, len(bias_TH) // 2, count_G.max() + lanes
+        stride, reach, room = 3 * width, len(bias_TH) // 2, int(count_G.max()) + lanes
         out_TD = np.empty((len(qkv_TD), width), np.float32)
         bias_HT = np.empty((num_heads, 2 * room), np.float32)
         for t in range(2 * room):

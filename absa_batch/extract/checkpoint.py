@@ -129,7 +129,7 @@ class _MappedWeights(Mapping[str, "Tensor"]):
     def __init__(self, files: Iterable[Path]) -> None:
         self._file_of = {name: path for path in files for name in safe_open(path, "pt").offset_keys()}
 
-    def __getitem__(self, name: str) -> "Tensor":
+    def __getitem__(self, name: str) -> Tensor:
         found: Tensor = safe_open(self._file_of[name], "pt").get_tensor(name)
         return found
 
@@ -150,7 +150,7 @@ class Checkpoint:
     format: ModelFormat
 
     @classmethod
-    def find(cls, name: str | Path | None = None, model_format: str | None = None) -> "Checkpoint":
+    def find(cls, name: str | Path | None = None, model_format: str | None = None) -> Checkpoint:
         """Open a folder, an `s3://` address, a hub name or, by default, the bundled model.
 
         `model_format` names one of `FORMATS`, for a checkpoint that records none.
@@ -186,7 +186,7 @@ class Checkpoint:
         stated = {key: value for key, value in asdict(self.format).items() if value != getattr(usual, key)}
         return fingerprint([usual.triplet, stated], self._weight_files())
 
-    def weights(self) -> "Mapping[str, Tensor]":
+    def weights(self) -> Mapping[str, Tensor]:
         """Every tensor by its transformers name."""
         import torch
 

@@ -91,7 +91,7 @@ class Extractor:
         device: str | None = None,
         precision: str | None = None,
         model_format: str | None = None,
-    ) -> "Extractor":
+    ) -> Extractor:
         """Load the bundled model, or a fine-tuned one from a folder or the hub.
 
         `device` is "cpu" or "cuda", and `precision` is "int8", "bf16" or "fp32". `model_format` is

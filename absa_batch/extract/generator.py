@@ -5,7 +5,7 @@ It runs what the engine cannot: mBART, XGLM, answers in word indexes, and each t
 
 from collections.abc import Sequence
 from functools import partial
-from itertools import pairwise
+from itertools import batched, pairwise
 from typing import Any
 
 import torch
@@ -74,7 +74,7 @@ class Generator:
         self.codec = Codec(model_format, tokenizer, model.config.eos_token_id, task)
 
     @classmethod
-    def load(cls, checkpoint: Checkpoint, ops: TorchOps, task: str = "aste") -> "Generator":
+    def load(cls, checkpoint: Checkpoint, ops: TorchOps, task: str = "aste") -> Generator:
         """The checkpoint, on the device of `ops`."""
         quiet_transformers()
         model = load_model(checkpoint.folder).to(ops.device, ops.dtype).eval()
@@ -118,8 +118,7 @@ class Generator:
         """The tuples said to each prompt, and the log probability of each step."""
         order = sorted(range(len(prompts)), key=lambda i: len(prompts[i].tokens))
         found = {}
-        for start in range(0, len(order), _BATCH_SIZE):
-            rows = order[start : start + _BATCH_SIZE]
+        for rows in batched(order, _BATCH_SIZE, strict=False):
             for row, (answer, log_probs) in zip(rows, self._generate([prompts[i].tokens for i in rows]), strict=True):
                 resolve = partial(self._resolve, prompts[row])
                 mentions = [

@@ -78,7 +78,7 @@ class Grammar:
         self.edges_NK = torch.tensor([[n.get(t, NOWHERE) for t in markers] for n in edges], device=device)
         self.resume_N = torch.tensor([resumes.get(n, NOWHERE) for n in range(len(edges))], device=device)
 
-    def start(self, tokens_BS: Tensor, flags_BS: Tensor) -> "Cursor":
+    def start(self, tokens_BS: Tensor, flags_BS: Tensor) -> Cursor:
         """The state before the first token of each row's answer."""
         tokens_BC = torch.cat([self.markers_K.expand(len(tokens_BS), -1), tokens_BS], dim=1)
         # A stable sort brings equal tokens together, with the leftmost column leading them.
@@ -99,7 +99,7 @@ class Grammar:
             next_BS=begins_BS & (resume_B != NOWHERE)[:, None],
         )
 
-    def advance(self, at: "Cursor", column_B1: Tensor) -> None:
+    def advance(self, at: Cursor, column_B1: Tensor) -> None:
         """Move each row past the token in its chosen column."""
         num_markers = len(self.markers_K)
         moved_B1 = at.moves_BK.gather(1, column_B1.clamp(max=num_markers - 1))
@@ -139,11 +139,11 @@ class Cursor:
         fits_BC = torch.cat([self.moves_BK != NOWHERE, self.next_BS], dim=1)
         return torch.zeros_like(fits_BC).scatter_add_(1, self.leader_BC, fits_BC)
 
-    def keep(self, rows: Tensor) -> "Cursor":
+    def keep(self, rows: Tensor) -> Cursor:
         """Only these rows."""
         return Cursor(*(getattr(self, field.name).index_select(0, rows) for field in fields(self)))
 
-    def put(self, rows: Tensor, moved: "Cursor") -> None:
+    def put(self, rows: Tensor, moved: Cursor) -> None:
         """Take back rows that were kept apart and advanced."""
         for name in ("node_B", "resume_B", "moves_BK", "next_BS"):
             getattr(self, name).index_copy_(0, rows, getattr(moved, name))

@@ -34,7 +34,7 @@ class Keys:
     longest: int
     """No count is larger. It is kept on the host, which therefore never has to ask a GPU."""
 
-    def of(self, rows: Tensor | slice) -> "Keys":
+    def of(self, rows: Tensor | slice) -> Keys:
         """Those of some sequences."""
         return Keys(self.start_G[rows], self.count_G[rows], self.longest)
 

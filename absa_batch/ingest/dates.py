@@ -45,7 +45,7 @@ def order_shown(pairs: Iterable[tuple[int, int]]) -> set[DateOrder]:
 
 
 @lru_cache(maxsize=64)
-def _word_parser(base: date) -> "DateDataParser":
+def _word_parser(base: date) -> DateDataParser:
     from dateparser.date import DateDataParser
 
     settings = {
@@ -119,6 +119,6 @@ def read_moment(text: str, order: DateOrder, zone: ZoneInfo, base: date | None =
         if moment is None or moment.at is None:
             return moment
         at = moment.at.astimezone(zone) if moment.at.tzinfo else moment.at.replace(tzinfo=zone)
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         return None
     return moment._replace(at=at) if at.year in _YEARS else None

@@ -39,7 +39,7 @@ _DRIFT_LIMITS = {"triplets_per_review": 0.3, "mean_confidence": 0.1, "reviews_pe
 _STATUS_DRIFT_LIMIT = 0.15
 
 
-def check_model(extractor: "Extractor") -> None:
+def check_model(extractor: Extractor) -> None:
     """A dead model still writes well-formed answers, so only known sentences can expose it."""
     best = 0
     for sentences in _KNOWN_SENTENCES:
@@ -54,7 +54,7 @@ def check_model(extractor: "Extractor") -> None:
     raise GateError(f"The model got only {best} of {len(sentences)} known sentences right, so it was not used.")
 
 
-def check_classifier(classifier: "Classifier") -> None:
+def check_classifier(classifier: Classifier) -> None:
     """Its domain may be far from these sentences, so it need only tell them apart at all."""
     chances = classifier.predict(text for sentences in _KNOWN_SENTENCES for text, _, _ in sentences)
     if not all(map(isfinite, chances)) or len(set(chances)) == 1:

@@ -57,7 +57,7 @@ class Verdict(NamedTuple):
 
 
 @cache
-def resident_models(spec: ModelSpec) -> tuple["Extractor", "Classifier | None"]:
+def resident_models(spec: ModelSpec) -> tuple[Extractor, Classifier | None]:
     """Load the models and prove that they are alive, and the ones that the run started with."""
     from absa_batch.extract.extractor import Extractor
 

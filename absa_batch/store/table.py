@@ -78,7 +78,7 @@ class Store:
 
     @classmethod
     @contextmanager
-    def for_writing(cls, place: Place, *, must_exist: bool = True) -> Iterator["Store"]:
+    def for_writing(cls, place: Place, *, must_exist: bool = True) -> Iterator[Store]:
         """Open a store once no other process on this machine is writing to it.
 
         Waiting is a courtesy. What keeps two writers apart, on any machines, is that a commit

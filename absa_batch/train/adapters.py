@@ -15,7 +15,7 @@ from absa_batch.extract.int8 import Int8Matrix
 
 class _Product(torch.autograd.Function):
     @staticmethod
-    def forward(context: Any, rows: Tensor, layer: "Int8Linear") -> Tensor:
+    def forward(context: Any, rows: Tensor, layer: Int8Linear) -> Tensor:
         context.layer = layer
         return layer.ahead(rows.detach().float() / layer.spread).add_(layer.linear.bias)
 

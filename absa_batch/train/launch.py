@@ -9,7 +9,7 @@ from contextlib import ExitStack
 from datetime import timedelta
 from logging.handlers import QueueHandler, QueueListener
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import torch
 
@@ -18,8 +18,6 @@ from absa_batch.core.places import Place
 from absa_batch.core.ray_start import on_cluster, ray_session, require_shared
 from absa_batch.extract.generator import quiet_transformers
 from absa_batch.train import team
-
-Result = TypeVar("Result")
 
 _MAX_FAILURES = 3
 _TIMEOUT = timedelta(hours=2)
@@ -72,7 +70,7 @@ def _on_worker(function: Callable[[], object], folder: Path, threads: int, messa
         results.put(result)
 
 
-def launch(function: Callable[[], Result], workers: int | None, out: Path) -> Result:
+def launch[Result](function: Callable[[], Result], workers: int | None, out: Path) -> Result:
     """Call `function` on each worker and return what the first one returns.
 
     By default there is a worker for each GPU, or else one. A single worker off a cluster runs in

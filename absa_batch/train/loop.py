@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, nullcontext
 from pathlib import Path
 from statistics import fmean
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal
 
 import torch
 from torch import Tensor, nn
@@ -19,8 +19,6 @@ from absa_batch.train import team
 
 log = logging.getLogger(__name__)
 
-Batch = TypeVar("Batch")
-Item = TypeVar("Item")
 
 _LOG_EVERY_SECONDS = 30
 
@@ -48,14 +46,14 @@ class Schedule(Settings, frozen=True, kw_only=True):
         """What the peak rate is multiplied by, for progress strictly between 0 and 1."""
         return min(1.0, progress / (self.warmup or progress), (1 - progress) / (self.decay or 1e-9))
 
-    def batches(self, items: Sequence[Item], size: Callable[[Item], int], rng: random.Random) -> list[list[Item]]:
+    def batches[Item](self, items: Sequence[Item], size: Callable[[Item], int], rng: random.Random) -> list[list[Item]]:
         """Batches of similar size, so that little is padding, in random order."""
         batches = sized_batches(rng.sample(items, len(items)), size, self.batch_tokens, self.batch_size)
         rng.shuffle(batches)
         return batches
 
 
-def sized_batches(
+def sized_batches[Item](
     items: Sequence[Item], size: Callable[[Item], int], max_tokens: int, max_items: float = math.inf
 ) -> list[list[Item]]:
     """Batches from the shortest items to the longest."""
@@ -80,7 +78,7 @@ class _Loss(nn.Module):
             return self.loss(batch)
 
 
-def _steps(batches: Sequence[Batch], accumulation: int) -> Iterator[list[Batch]]:
+def _steps[Batch](batches: Sequence[Batch], accumulation: int) -> Iterator[list[Batch]]:
     """This worker's batches for each step. Every worker gets as many, so a last step may repeat some."""
     per_step = -(-accumulation // team.size()) * team.size()
     for start in range(0, len(batches), per_step):
@@ -106,7 +104,7 @@ def _trained(model: nn.Module) -> dict[str, Tensor]:
     return {name: p.detach().to("cpu", copy=True) for name, p in model.named_parameters() if p.requires_grad}
 
 
-def fit(
+def fit[Batch](
     model: nn.Module,
     optimizers: Sequence[torch.optim.Optimizer],
     *,

@@ -1,13 +1,10 @@
 """The workers that train one model together. Outside Ray Train, the team is this process alone."""
 
 from collections.abc import Callable, Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 import torch
 from torch import Tensor, distributed, nn
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 
 def size() -> int:
@@ -55,7 +52,7 @@ def parallel(module: nn.Module) -> nn.Module:
     return nn.parallel.DistributedDataParallel(module, find_unused_parameters=True) if size() > 1 else module
 
 
-def share(work: Callable[[Sequence[Item]], Sequence[Result]], items: Sequence[Item]) -> list[Result]:
+def share[Item, Result](work: Callable[[Sequence[Item]], Sequence[Result]], items: Sequence[Item]) -> list[Result]:
     """`work(items)`, with each worker doing its part and all getting the whole."""
     parts: list[Any] = [work(items[rank() :: size()])] * size()
     if size() > 1:

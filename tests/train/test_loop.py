@@ -62,3 +62,18 @@ def test_a_missing_extra_names_its_install_command(cli, monkeypatch, tmp_path, c
     monkeypatch.setitem(sys.modules, "sklearn", None)
     code, _, err = cli(command, "anything", "--out", tmp_path)
     assert (code, "pip install 'absa-batch[train]'" in err) == (2, True)
+
+
+@pytest.mark.parametrize(
+    ("command", "needs_it"),
+    [
+        (["train-classifier", "--set=balance=embedding"], True),
+        (["compare-classifiers"], True),
+        (["train-classifier"], False),
+        (["compare-classifiers", "--method=swap"], False),
+    ],
+)
+def test_only_the_embedding_method_asks_for_gensim_and_it_asks_first(cli, monkeypatch, tmp_path, command, needs_it):
+    monkeypatch.setitem(sys.modules, "gensim", None)
+    code, _, err = cli(*command, tmp_path / "absent.csv", "--out", tmp_path)
+    assert (code, "scripts/install-gensim" in err, "absent.csv" in err) == (2, needs_it, not needs_it)

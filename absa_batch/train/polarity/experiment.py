@@ -33,7 +33,7 @@ Chances = dict[str, list[list[float]]]
 
 def _baseline(train: Sequence[Review], test: Sequence[Review]) -> list[float]:
     model = make_pipeline(
-        TfidfVectorizer(ngram_range=(1, 2), sublinear_tf=True), LogisticRegression(C=10, class_weight="balanced")
+        TfidfVectorizer(ngram_range=(1, 2), sublinear_tf=True), LogisticRegression(alpha=0.1, class_weight="balanced")
     )
     model.fit([review.text for review in train], [review.positive for review in train])
     return list(model.predict_proba([review.text for review in test])[:, 1])

@@ -38,7 +38,7 @@ class Measures(NamedTuple):
     auc_pr: float
 
     @classmethod
-    def of(cls, reviews: Sequence[Review], chances: Sequence[float]) -> "Measures":
+    def of(cls, reviews: Sequence[Review], chances: Sequence[float]) -> Measures:
         """How well these chances of being positive fit the labels."""
         truth, said = [review.positive for review in reviews], [chance >= 0.5 for chance in chances]
         return cls(
