@@ -4,7 +4,7 @@ BIN := .venv/bin
 # Few of the installed modules are ever imported, so each is compiled on first use, and that must be kept.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test lock
+.PHONY: demo test lint lock
 
 demo: .venv/.plain
 	@echo "The reviews in examples/ are invented."
@@ -13,12 +13,14 @@ demo: .venv/.plain
 	$(BIN)/absa-batch report --store demo/store --out demo/report.html
 
 # The tests that run `ray start` are one group, since some of its ports are fixed.
-test: .venv/.dev
+test: lint .venv/.gensim
+	$(BIN)/pytest --numprocesses 2 --dist loadgroup --durations 10
+
+lint: .venv/.dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	$(BIN)/pytest --numprocesses 2 --dist loadgroup --durations 10
 
 # Pins what is installed now. A "+cpu" suffix is dropped, so that any build of torch will do.
 lock: .venv/.dev
@@ -31,9 +33,12 @@ $(BIN)/pip: .python-version
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable .
 	touch $@
 
-# uv unpacks torch's gigabytes in under half of pip's time. The tests' gensim need not be optimised.
+# uv unpacks torch's gigabytes in under half of pip's time.
 .venv/.dev: pyproject.toml constraints.txt $(BIN)/pip
 	$(BIN)/pip install --quiet --constraint constraints.txt uv
 	$(BIN)/uv pip install --quiet --python $(BIN)/python --constraint constraints.txt --editable '.[train,bench,dev]'
-	CFLAGS=-O0 CXXFLAGS=-O0 scripts/install-gensim $(BIN)/python
 	touch $@ .venv/.plain
+
+.venv/.gensim: scripts/install-gensim .venv/.dev
+	scripts/install-gensim $(BIN)/python
+	touch $@
