@@ -21,7 +21,7 @@ from absa_batch.pipeline.worker import ShardResult, score_shard
 log = logging.getLogger(__name__)
 
 _MAX_FRUITLESS_RESTARTS = 3
-_WORKER_BASE_BYTES = 700 << 20
+_WORKER_BASE_BYTES = 900 << 20
 _ACTORS_PER_GPU = 2
 """While one decodes, the other prepares text and writes results."""
 _MAX_SHARING_BYTES = 3 << 30

@@ -207,7 +207,7 @@ def test_a_store_that_a_node_cannot_see_is_refused_at_the_start(tmp_path):
     ("resources", "settings", "pool"),
     [
         ({"CPU": 8, "memory": 64e9}, {}, Pool(8, 1, 0)),
-        ({"CPU": 8, "memory": 2.5e9}, {}, Pool(3, 1, 0)),
+        ({"CPU": 8, "memory": 2.5e9}, {}, Pool(2, 1, 0)),
         ({"CPU": 2, "memory": 64e9}, {"workers": 4}, Pool(4, 0.5, 0)),
         ({"CPU": 8, "GPU": 2, "memory": 64e9}, {}, Pool(4, 0, 0.5)),
         ({"CPU": 8, "GPU": 2, "memory": 64e9}, {"workers": 2}, Pool(2, 0, 1)),
