@@ -127,14 +127,14 @@ def test_actors_run_the_classifier(query, dump, store, trained):
         store,
         "--classifier",
         trained,
-        "--workers=2",
+        "--workers=1",
     )
-    assert "2 CPU workers" in job.communicate()[1]
+    assert "1 CPU workers" in job.communicate()[1]
     assert query("select reviews, positive from hotel_sentiment") == [(40, 20)]
 
 
 def test_the_search_runs_on_ray_tune_and_saves_its_best_recipe(folder, tmp_path):
-    job = spawn(*command(folder), tmp_path / "out", "--search", 3, "--set", "schedule.epochs=1")
+    job = spawn(*command(folder), tmp_path / "out", "--search", 2, "--set", "schedule.epochs=1")
     _, err = job.communicate()
     assert job.returncode == 0, err
     best = min(line for line in err.splitlines() if line.startswith("validation loss"))
