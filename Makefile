@@ -39,6 +39,7 @@ $(BIN)/pip: .python-version
 	$(BIN)/uv pip install --quiet --python $(BIN)/python --constraint constraints.txt --editable '.[train,bench,dev]'
 	touch $@ .venv/.plain
 
+# Unoptimised, which is enough for the tests, it compiles in about the time that mypy takes.
 .venv/.gensim: scripts/install-gensim .venv/.dev
-	scripts/install-gensim $(BIN)/python
+	CFLAGS=-O0 CXXFLAGS=-O0 scripts/install-gensim $(BIN)/python
 	touch $@

@@ -19,7 +19,6 @@ from absa_batch.train import team
 
 log = logging.getLogger(__name__)
 
-
 _LOG_EVERY_SECONDS = 30
 
 
